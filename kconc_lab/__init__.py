@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from kconc_lab.explore.segments.run_graph import RunGraph as RunGraph
     from kconc_lab.explore.stepping import step as step
     from kconc_lab.explore.strategy import Strategy as Strategy
+    from kconc_lab.fuzzing.api import fuzz as fuzz
     from kconc_lab.guest.build.archive import export_kernel as export_kernel
     from kconc_lab.guest.build.archive import import_kernel as import_kernel
     from kconc_lab.guest.build.builder import build as build
@@ -49,8 +50,12 @@ if TYPE_CHECKING:
     from kconc_lab.guest.guest import Guest as Guest
     from kconc_lab.native.coverage import Coverage as Coverage
     from kconc_lab.notebooks import lab as lab
+    from kconc_lab.programs.descriptions import Descriptions as Descriptions
+    from kconc_lab.programs.descriptions import call_groups as call_groups
+    from kconc_lab.programs.program import Program as Program
     from kconc_lab.widgets.barriers.panel import BarrierPanel as BarrierPanel
     from kconc_lab.widgets.burst.burst import Burst as Burst
+    from kconc_lab.widgets.burst.fuzz_burst import FuzzBurst as FuzzBurst
     from kconc_lab.widgets.guest_panel import GuestPanel as GuestPanel
     from kconc_lab.widgets.outcomes import OutcomeTable as OutcomeTable
     from kconc_lab.widgets.plot import Plot as Plot
@@ -79,14 +84,18 @@ _MODULES = {
     "explore.segments.run_graph": "RunGraph",
     "explore.stepping": "step",
     "explore.strategy": "Strategy",
+    "fuzzing.api": "fuzz",
     "guest.build.archive": "export_kernel import_kernel",
     "guest.build.builder": "build",
     "guest.doctor": "doctor",
     "guest.guest": "Guest",
     "native.coverage": "Coverage",
     "notebooks": "lab",
+    "programs.descriptions": "Descriptions call_groups",
+    "programs.program": "Program",
     "widgets.barriers.panel": "BarrierPanel",
     "widgets.burst.burst": "Burst",
+    "widgets.burst.fuzz_burst": "FuzzBurst",
     "widgets.guest_panel": "GuestPanel",
     "widgets.outcomes": "OutcomeTable",
     "widgets.plot": "Plot",

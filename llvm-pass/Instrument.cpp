@@ -19,8 +19,7 @@ using namespace kconc;
 /// The address space of %gs, through which x86-64 Linux reaches per-CPU data.
 static constexpr unsigned PerCpuSpace = 256;
 
-/// Entry and boot code may run before per-CPU data can be reached.
-static bool mustStayUntouched(const Function &F) {
+bool kconc::mustStayUntouched(const Function &F) {
   static const Regex Section("^\\.(noinstr|entry|cpuidle|head|init)\\.text");
   return F.isDeclaration() || F.hasFnAttribute(Attribute::Naked) ||
          F.hasFnAttribute(Attribute::DisableSanitizerInstrumentation) ||

@@ -24,6 +24,9 @@ void nameFields(llvm::Module &M);
 /// The name noted for \p Access, or an empty string.
 llvm::StringRef fieldOf(const llvm::Instruction &Access);
 
+/// Entry and boot code may run before per-CPU data can be reached.
+bool mustStayUntouched(const llvm::Function &F);
+
 /// Insert the callbacks, and emit the table of sites.
 void instrument(llvm::Module &M, Mode How);
 

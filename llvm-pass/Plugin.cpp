@@ -13,6 +13,7 @@
 #include "llvm/Passes/PassPlugin.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Transforms/IPO/AlwaysInliner.h"
+#include "llvm/Transforms/Instrumentation/SanitizerCoverage.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 
 using namespace llvm;
@@ -27,6 +28,8 @@ static cl::opt<Mode> ModeOption(
 static cl::opt<bool>
     KeepTypes("kconc-keep-types",
               cl::desc("Keep full debug info once field names are read"));
+
+static cl::opt<bool> Coverage("kconc-coverage", cl::desc("Call KCOV too"));
 
 namespace {
 struct Step : PassInfoMixin<Step> {
@@ -57,7 +60,22 @@ static void addEarlySteps(ModulePassManager &Passes, OptimizationLevel) {
     Passes.addPass(Step([](Module &M) { stripNonLineTableDebugInfo(M); }));
 }
 
+/// Clang would do this after us, and count the guard of each callback as code.
+static void addCoverage(ModulePassManager &Passes) {
+  Passes.addPass(Step([](Module &M) {
+    for (Function &F : M)
+      if (!F.isDeclaration() && mustStayUntouched(F))
+        F.addFnAttr(Attribute::NoSanitizeCoverage);
+  }));
+  SanitizerCoverageOptions Options;
+  Options.CoverageType = SanitizerCoverageOptions::SCK_Edge;
+  Options.TracePC = true;
+  Passes.addPass(SanitizerCoveragePass(Options));
+}
+
 static void addLateSteps(ModulePassManager &Passes, OptimizationLevel) {
+  if (Coverage)
+    addCoverage(Passes);
   Passes.addPass(Step([](Module &M) { instrument(M, ModeOption); }));
 }
 

@@ -10,12 +10,15 @@ MAY_IMPORT = {
     "core": set(),
     "native": {"core"},
     "cases": {"core"},
-    "guest": {"core", "native", "cases"},
+    "programs": {"core"},
+    "guest": {"core", "native", "cases", "programs"},
     "litmus": {"core", "native"},
     "course": {"core", "litmus"},
-    "explore": {"core", "native", "cases", "litmus"},
-    "experiments": {"core", "native", "cases", "litmus", "explore", "guest"},
-    "widgets": {"core", "native", "explore", "experiments", "litmus"},
+    "explore": {"core", "native", "cases", "litmus", "programs"},
+    "workers": {"core", "explore", "guest"},
+    "experiments": {"core", "native", "cases", "litmus", "explore", "guest", "workers"},
+    "fuzzing": {"core", "native", "cases", "programs", "explore", "guest", "workers"},
+    "widgets": {"core", "native", "explore", "experiments", "fuzzing", "litmus"},
 }
 
 

@@ -22,6 +22,8 @@ COMMANDS = {
     "audit": "switch off each barrier that a scenario executes, and see what breaks",
     "replay": "run a saved finding again",
     "compare": "run strategies against each other on targets, with statistics",
+    "fuzz": "find programs and pairs of calls to race, for some seconds",
+    "program": "read a program of system calls, and write it out again or as C",
     "guest": "start, list and stop guests that stay running",
 }
 

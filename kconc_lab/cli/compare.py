@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kconc_lab.cli.options import STRATEGY_HELP, add_target_options, positive
+from kconc_lab.cli.options import SCHEDULER_HELP, STRATEGY_HELP, add_target_options, positive
 from kconc_lab.cli.output import EXIT_DONE, print_json
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.files import check_writable, write_atomically
@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="the first seed")
     add("--metric", default="segments", metavar="NAME", help="segments, alias or FILE.py:name")
     add("--jobs", type=positive, metavar="N", help="trials at a time, each with a guest")
+    add("--scheduler", metavar="ADDRESS", help=SCHEDULER_HELP)
     add("--kernel", default="default", metavar="NAME", help="the kernel to boot")
     add("--timeout", type=float, default=5.0, metavar="SECONDS", help="for one run (default: 5)")
     add("--patience", type=float, default=30.0, metavar="SECONDS", help="for a strategy's call")
@@ -60,7 +61,7 @@ def _repeated(args: argparse.Namespace) -> Comparison:
 
     if args.targets or args.suite or args.strategy:
         raise InputError("--repeat takes its targets and strategies from the file. Leave them out.")
-    return repeat_comparison(args.repeat, out=args.out, jobs=args.jobs)
+    return repeat_comparison(args.repeat, out=args.out, jobs=args.jobs, scheduler=args.scheduler)
 
 
 def _compared(args: argparse.Namespace) -> Comparison:
@@ -78,5 +79,6 @@ def _compared(args: argparse.Namespace) -> Comparison:
         [*args.targets, *(suite(args.suite) if args.suite else ())],
         list(dict.fromkeys(names)),
         jobs=args.jobs or 1,
+        scheduler=args.scheduler,
         **{name: getattr(args, name) for name in passed.split()},
     )

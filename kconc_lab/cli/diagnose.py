@@ -4,7 +4,13 @@ import argparse
 from pathlib import Path
 
 from kconc_lab.cli.hunt import hunt_record
-from kconc_lab.cli.options import add_guest_options, add_search_options, effort_of, open_guest
+from kconc_lab.cli.options import (
+    add_guest_options,
+    add_search_options,
+    descriptions_of,
+    effort_of,
+    open_guest,
+)
 from kconc_lab.cli.output import EXIT_DONE, EXIT_FOUND, print_json
 from kconc_lab.core.files import check_writable, write_atomically
 
@@ -26,7 +32,12 @@ def run(args: argparse.Namespace) -> int:
     from kconc_lab.explore.diagnosis.diagnose import diagnose, read_subject
 
     subject = read_subject(
-        args.target, fixed=args.fixed, without=args.without, added=args.added, defines=args.defines
+        args.target,
+        fixed=args.fixed,
+        without=args.without,
+        added=args.added,
+        defines=args.defines,
+        descriptions=descriptions_of(args),
     )
     effort = effort_of(args)
     for output in filter(None, (args.save, args.litmus)):

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kconc_lab.core.files import MAX_TEXT_BYTES
+
 if TYPE_CHECKING:
+    from kconc_lab.core.expected import Expected
     from kconc_lab.explore.target import Target
     from kconc_lab.guest.guest import Guest
+    from kconc_lab.programs.descriptions import Descriptions
 
 STRATEGY_HELP = "default, ozz, segfuzz, alias, snowboard, krace, pct, random, naive, FILE.py:Name"
+SCHEDULER_HELP = "use the workers of this Dask scheduler"
 
 
 def positive(text: str) -> int:
@@ -53,8 +60,48 @@ def open_guest(args: argparse.Namespace) -> Guest:
 
 def add_target_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that change a scenario."""
+    add_list_option(parser, "-D", "defines", "NAME[=VALUE]", "define a macro for the scenario")
+    add_kernel_changes(parser)
+
+
+def add_list_option(
+    parser: argparse.ArgumentParser, flag: str, name: str, metavar: str, summary: str
+) -> None:
+    """Add an option that may be given again and again."""
+    parser.add_argument(flag, dest=name, action="append", default=[], metavar=metavar, help=summary)
+
+
+def add_describe_option(parser: argparse.ArgumentParser) -> None:
+    add_list_option(parser, "--describe", "describe", "FILE", "add descriptions of system calls")
+
+
+def add_expect_option(parser: argparse.ArgumentParser) -> None:
+    summary = "a file with the crash report to look for, or - for standard input"
+    parser.add_argument("--expect", metavar="REPORT", help=summary)
+
+
+def expected_of(args: argparse.Namespace) -> Expected | None:
+    from kconc_lab.core.expected import Expected
+
+    if args.expect == "-":
+        pasted = sys.stdin.buffer.read(MAX_TEXT_BYTES).decode(errors="replace")
+        return Expected.parse(pasted, "standard input")
+    return Expected.of(Path(args.expect)) if args.expect else None
+
+
+def descriptions_of(args: argparse.Namespace) -> Descriptions | None:
+    """Read the user's descriptions, with the headers of the kernel that they are for."""
+    from kconc_lab.guest.build.builder import kernel_named
+    from kconc_lab.programs.descriptions import Descriptions
+
+    if not getattr(args, "describe", None):
+        return None
+    headers = kernel_named(args.kernel).headers if args.kernel else None
+    return Descriptions.from_files(*args.describe, headers=headers)
+
+
+def add_kernel_changes(parser: argparse.ArgumentParser) -> None:
     for flag, name, metavar, summary in (
-        ("-D", "defines", "NAME[=VALUE]", "define a macro for the scenario"),
         ("--without", "without", "PLACE", "switch off the barriers at path.c:LINE or :function"),
         (
             "--with",
@@ -63,15 +110,14 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
             "add smp_wmb, smp_rmb, smp_mb, release or acquire",
         ),
     ):
-        parser.add_argument(
-            flag, dest=name, action="append", default=[], metavar=metavar, help=summary
-        )
+        add_list_option(parser, flag, name, metavar, summary)
     parser.add_argument("--fixed", action="store_true", help="a case with its bug repaired")
 
 
 def add_search_options(parser: argparse.ArgumentParser) -> None:
     """Add those too, and the options that steer the search."""
     add_target_options(parser)
+    add_describe_option(parser)
     parser.add_argument("--strategy", default="default", metavar="NAME", help=STRATEGY_HELP)
     parser.add_argument("--runs", type=positive, metavar="N", help="stop after N (default: 2000)")
     parser.add_argument(
@@ -83,7 +129,8 @@ def target_of(args: argparse.Namespace) -> Target:
     """Read the target, so that a mistake in it shows before a guest boots."""
     from kconc_lab.explore.target import Target
 
-    return Target.of(args.target, fixed=args.fixed).changed(args.without, args.added, args.defines)
+    target = Target.of(args.target, fixed=args.fixed, descriptions=descriptions_of(args))
+    return target.changed(args.without, args.added, args.defines)
 
 
 def effort_of(args: argparse.Namespace) -> dict[str, Any]:

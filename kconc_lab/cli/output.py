@@ -1,12 +1,23 @@
 """What all commands share in how they answer."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kconc_lab.core.expected import Likeness
 
 EXIT_DONE = 0
 EXIT_FOUND = 1
 EXIT_ERROR = 2
 EXIT_INTERRUPTED = 130
+
+
+def likeness_record(likeness: Likeness | None) -> dict[str, object]:
+    """Give the keys that --expect adds to a finding."""
+    return {"same_crash": likeness.verdict == "same", "likeness": str(likeness)} if likeness else {}
 
 
 def print_json(record: Mapping[str, object]) -> None:

@@ -25,8 +25,9 @@ _VERSION = 1
 class Finding:
     """A scenario, a schedule, and the report that they give.
 
-    `kind` is "reordering" or "interleaving". `sites` describes each site that the schedule
-    names, so that another build can find it again.
+    `kind` is "reordering" or "interleaving", or "sequential" for a program that needs no race.
+    `sites` describes each site that the schedule names, so that another build can find it again.
+    A burst's finding came back in `reproduced` of its `replays`.
     """
 
     scenario: Scenario
@@ -35,6 +36,8 @@ class Finding:
     kind: str
     sites: tuple[Site, ...]
     machine: str
+    replays: int = 0
+    reproduced: int = 0
 
     @classmethod
     def of(cls, run: Run, kind: str) -> Finding:
@@ -51,14 +54,20 @@ class Finding:
     def title(self) -> str:
         return self.report.title
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the finding as JSON, with its scenario's source inside."""
+    def as_json(self) -> bytes:
+        """Give what `save` writes."""
         record: dict[str, Any] = {"format": _FORMAT, "version": _VERSION, **asdict(self)}
         del record["schedule"]["policy"]
         if not self.scenario.reverts:
             del record["scenario"]["reverts"]
+        if not self.replays:
+            del record["replays"], record["reproduced"]
+        return json.dumps(record, indent=1).encode() + b"\n"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the finding as JSON, with its scenario's source inside."""
         try:
-            write_atomically(Path(path), json.dumps(record, indent=1).encode() + b"\n")
+            write_atomically(Path(path), self.as_json())
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}. Try another path.") from None
 
@@ -111,7 +120,15 @@ class Finding:
 
     def __repr__(self) -> str:
         steps = self.steps()
-        if self.schedule.is_serial:
+        if self.kind == "sequential":
+            steps.append("the calls are made one after another")
+        elif self.schedule.is_serial:
             order = self.schedule.order or "of their numbers"
             steps.append(f"the threads run one after another, in the order {order}")
-        return "\n".join([repr(self.report), f"How ({self.kind}):", *(f"  {s}" for s in steps)])
+        lines = [repr(self.report), f"How ({self.kind}):", *(f"  {step}" for step in steps)]
+        if self.scenario.is_program:
+            calls = (line for line in self.scenario.source.split("\n") if line[:1].strip("#"))
+            lines += ["Program:", *(f"  {call}" for call in calls)]
+        if self.replays:
+            lines.append(f"Reproduced {self.reproduced} of {self.replays} times.")
+        return "\n".join(lines)

@@ -18,6 +18,14 @@ if TYPE_CHECKING:
 _DEVIATIONS_SHOWN = 3
 
 
+@dataclass(frozen=True)
+class Returned:
+    """How one call of a program ended: its errno or 0, and, if traced, the trace's length then."""
+
+    error: int
+    events: int
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """One execution of a scenario under a schedule.
@@ -25,7 +33,8 @@ class Run:
     `events` has a row for each event of any thread, in the order of execution; docs/api.md
     lists its columns. `site` looks up an id from the column of that name. `missed` holds the
     directives that had no effect, and `warnings` names each limit that the run reached.
-    `machine` says what ran it, in words, and `source_lines` gives a file's lines.
+    `machine` says what ran it, in words, and `source_lines` gives a file's lines. A program
+    that got to its end has `calls`.
     """
 
     scenario: Scenario
@@ -38,6 +47,7 @@ class Run:
     warnings: tuple[str, ...] = ()
     machine: str = ""
     source_lines: Callable[[str], list[str]] = field(default=lambda file: [])
+    calls: tuple[Returned, ...] = ()
 
     def source_line(self, frame: Frame) -> str:
         """Return the text at a frame, or "" if it is unknown."""

@@ -12,6 +12,8 @@ from kconc_lab.core.errors import InputError
 from kconc_lab.core.files import read_text
 
 _DEFINE = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?", re.ASCII)
+_INCLUDE = re.compile(r"(?m)^[ \t]*#[ \t]*include")
+_CALL = re.compile(r"(\w+\s*=\s*)?[A-Za-z_][\w$]*\s*\(")
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,7 +46,16 @@ class Scenario:
     @property
     def is_litmus(self) -> bool:
         """Whether it is for the embedded machine: C code includes a header, and a test does not."""
-        return not re.search(r"(?m)^\s*#\s*include", self.source)
+        return not _INCLUDE.search(self.source) and not self.is_program
+
+    @property
+    def is_program(self) -> bool:
+        """Whether it is system calls in syzkaller's form, by its name or by its first line."""
+        if self.name.endswith(".syz"):
+            return True
+        lines = (line.strip() for line in self.source.split("\n"))
+        first = next((line for line in lines if line and not line.startswith("#")), "")
+        return bool(_CALL.match(first)) and not _INCLUDE.search(self.source)
 
     def define(self, defines: Iterable[str]) -> Scenario:
         """Return this scenario with more macros."""

@@ -1,30 +1,38 @@
 """Running every strategy on every target with every seed."""
 
-import contextlib
 import os
 import platform
 import subprocess
 from collections.abc import Iterable, Mapping
+from concurrent.futures import as_completed
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from kconc_lab.cases import Case, case_named
-from kconc_lab.core.errors import InputError
+from kconc_lab.core.errors import InputError, KconcError
 from kconc_lab.core.progress import progress_bar, say
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.experiments import journal
 from kconc_lab.experiments.comparison import Comparison
 from kconc_lab.experiments.fingerprint import fingerprint
 from kconc_lab.experiments.plan import Code, Environment, Plan, Slot, Subject
-from kconc_lab.experiments.pool import pack, run_tasks
 from kconc_lab.experiments.trial import Outcome, Task
 from kconc_lab.explore.exploration import Effort
 from kconc_lab.explore.metrics import Metric
-from kconc_lab.explore.registry import StrategyName, file_of, metric_named, name_of, strategy_named
+from kconc_lab.explore.registry import (
+    StrategyName,
+    file_of,
+    metric_named,
+    name_of,
+    portable,
+    strategy_named,
+)
 from kconc_lab.explore.target import Named, Target
 from kconc_lab.litmus import Test, load, shapes
+from kconc_lab.workers.child import pack
+from kconc_lab.workers.opening import open_pool
 
 File = str | os.PathLike[str]
 
@@ -48,12 +56,14 @@ def compare(
     timeout: float = 5.0,
     patience: float = 30.0,
     out: File | None = None,
+    scheduler: str | None = None,
 ) -> Comparison:
     """Give each strategy `trials` hunts of at most `runs` runs on each target.
 
     A litmus test runs on the embedded machine, and anything else on one of `jobs` guests. A
     mapping gives the strategies names of your own. `out` keeps each trial as it ends, and
-    supplies those that it already has. A strategy's call may take `patience` seconds.
+    supplies those that it already has. A strategy's call may take `patience` seconds. With
+    the address of a Dask `scheduler`, its workers take the place of `jobs`.
     """
     Effort(runs=runs)
     subjects = [_subject(named, fixed) for named in _several(targets)]
@@ -92,15 +102,17 @@ def compare(
         strategy = slot.strategy.given or strategies[slot.strategy.name]
         where = None if slot.subject.is_litmus else folder
         measure = plan.metric.given or metric
+        if scheduler:
+            strategy, measure = portable(strategy), portable(measure)
         return Task(
             slot.subject.target, strategy, slot.seed, runs, measure, where, timeout, patience
         )
 
-    return _carry_out(plan, {slot: task(slot) for slot in plan.slots()}, kept, out)
+    return _carry_out(plan, {slot: task(slot) for slot in plan.slots()}, kept, out, scheduler)
 
 
 def repeat_comparison(
-    file: File, *, out: File | None = None, jobs: int | None = None
+    file: File, *, out: File | None = None, jobs: int | None = None, scheduler: str | None = None
 ) -> Comparison:
     """Run the last comparison of a file again. With that file as `out`, only finish it."""
     plan = Comparison.load(file).plan
@@ -122,6 +134,7 @@ def repeat_comparison(
         jobs=jobs or plan.jobs,
         timeout=plan.timeout,
         out=out,
+        scheduler=scheduler,
     )
     for name, then in vars(plan.environment).items():
         if (now := getattr(result.plan.environment, name)) != then:
@@ -130,7 +143,11 @@ def repeat_comparison(
 
 
 def _carry_out(
-    plan: Plan, tasks: dict[Slot, Task], kept: dict[str, Outcome], out: File | None
+    plan: Plan,
+    tasks: dict[Slot, Task],
+    kept: dict[str, Outcome],
+    out: File | None,
+    scheduler: str | None,
 ) -> Comparison:
     samples = {slot.strategy: task for slot, task in tasks.items()}
     for task in samples.values():
@@ -146,10 +163,13 @@ def _carry_out(
         ([slot for slot in left if slot.strategy in parallel], max(1, plan.jobs // 2)),
     ]
     with progress_bar("Comparing", len(left), "trials", delay=2, leave=False) as bar:
-        for slots, jobs in batches:
-            with contextlib.closing(run_tasks({s: tasks[s] for s in slots}, jobs)) as outcomes:
-                for slot, outcome in outcomes:
-                    done[slot] = outcome
+        for slots, jobs in (batch for batch in batches if batch[0]):
+            with open_pool(jobs, scheduler) as pool:
+                futures = {pool.submit(tasks[slot]): slot for slot in slots}
+                for future in as_completed(futures):
+                    slot, answer = futures[future], future.result()
+                    failed = isinstance(answer, KconcError)
+                    done[slot] = outcome = Outcome(error=str(answer)) if failed else answer
                     if out:
                         journal.append_trial(Path(out), slot, outcome)
                     bar.update()

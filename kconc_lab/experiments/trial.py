@@ -1,5 +1,7 @@
 """One strategy on one target with one seed."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +10,11 @@ from kconc_lab.core.machine import Machine
 from kconc_lab.core.run import Run
 from kconc_lab.explore.exploration import Effort, Exploration, Guard
 from kconc_lab.explore.metrics import Metric
-from kconc_lab.explore.registry import StrategyName
+from kconc_lab.explore.registry import StrategyName, metric_named, strategy_named
 from kconc_lab.explore.target import Target
+from kconc_lab.litmus.embedded import EmbeddedMachine
 from kconc_lab.native.coverage import Coverage
+from kconc_lab.workers.bench import Bench
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,19 @@ class Task:
     kernel: str | None
     timeout: float
     patience: float
+
+    def run(self, bench: Bench) -> Outcome:
+        return run_trial(self._machine(bench), self, metric_named(self.metric), bench.guard)
+
+    def _machine(self, bench: Bench) -> Machine:
+        if self.kernel is None:
+            # The first run imports modules, which must not count against one strategy.
+            (machine := EmbeddedMachine()).run(self.target.scenario, self.target.serial)
+            return machine
+        guest = bench.guest(parallel=strategy_named(self.strategy).parallel)
+        guest.timeout = self.timeout
+        guest.reset(self.target.scenario)
+        return guest
 
 
 @dataclass(frozen=True)

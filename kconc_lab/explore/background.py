@@ -1,33 +1,29 @@
-"""Hunting in a thread, so that a person can watch, pause and stop it."""
+"""Work in a thread, so that a person can watch, pause and stop it."""
 
 import threading
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from pathlib import Path
 
 from kconc_lab.core.errors import KconcError
 from kconc_lab.core.finding import Finding
-from kconc_lab.core.machine import Machine
-from kconc_lab.core.run import Run
-from kconc_lab.core.scenario import Scenario
-from kconc_lab.core.schedule import Schedule
-from kconc_lab.core.site import Site
-from kconc_lab.explore.exploration import Effort
-from kconc_lab.explore.hunt import search
-from kconc_lab.explore.target import Target
-from kconc_lab.explore.triage import triage
-from kconc_lab.native.coverage import Coverage
-from kconc_lab.native.graphs import Graph
 
 _MAX_SAMPLES = 400
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`seconds` leaves out pauses. `runs` leaves out those that shrink a finding."""
+    """`seconds` leaves out pauses. Only fuzzing has a `corpus`, and `blocks` of code."""
 
-    seconds: float
-    runs: int
-    segments: int
+    seconds: float = 0.0
+    runs: int = 0
+    segments: int = 0
+    corpus: int = 0
+    blocks: int = 0
+
+    def __str__(self) -> str:
+        code = f"{self.corpus:,} programs, {self.blocks:,} blocks, " if self.corpus else ""
+        return f"{self.runs:,} runs, {code}{self.segments:,} segments"
 
 
 @dataclass(frozen=True)
@@ -35,30 +31,25 @@ class Found:
     finding: Finding
     first_run: int
     times: int = 1
+    file: Path | None = None
 
 
-class _Stopped(Exception):
-    pass
+class Background:
+    """`state` is running, paused, stopping, stopped, finished or failed.
 
-
-class BackgroundHunt:
-    """After a finding it hunts again with the next seed, until `effort.runs` are spent.
-
-    `state` is running, paused, stopping, stopped, finished or failed. `remark` says why it ended.
+    `remark` says why it ended, and `error` is what made it fail.
     """
 
-    def __init__(self, machine: Machine, target: Target, effort: Effort, runs: int) -> None:
+    def __init__(self) -> None:
         self.state, self.remark = "running", ""
+        self.error: BaseException | None = None
         self.found: dict[str, Found] = {}
-        self.latest = Sample(0.0, 0, 0)
+        self.latest = Sample()
         self.samples = [self.latest]
-        self._machine, self._target, self._effort, self._budget = machine, target, effort, runs
-        self._coverage = Coverage()
         self._sample_seconds = 0.1
         self._changed = threading.Condition()
-        self._thread = threading.Thread(target=self._work, daemon=True)
-        self._last_look = time.perf_counter()
-        self._thread.start()
+        self._thread = threading.Thread(target=self._work_to_the_end, daemon=True)
+        self._origin = time.perf_counter()
 
     @property
     def is_active(self) -> bool:
@@ -76,63 +67,45 @@ class BackgroundHunt:
     def wait(self, seconds: float | None = None) -> None:
         self._thread.join(seconds)
 
-    def run(self, scenario: Scenario, schedule: Schedule | None = None) -> Run:
-        """The hunt's machine is this object, so that it can count and hold up each run."""
-        with self._changed:
-            if self.state == "paused":
-                self._changed.wait_for(lambda: self.state != "paused")
-                self._last_look = time.perf_counter()
-            if self.state == "stopping":
-                raise _Stopped
-        run = self._machine.run(scenario, schedule)
-        self._coverage.add(Graph(run).segments(4)["hash"])
-        self._sample()
-        return run
+    def _begin(self) -> None:
+        self._origin = time.perf_counter()
+        self._thread.start()
 
-    def find_site(self, scenario: Scenario, site: Site) -> Site:
-        return self._machine.find_site(scenario, site)
+    def _work(self) -> str:
+        """Do it, and return the remark."""
+        return ""
+
+    def _seconds(self) -> float:
+        return time.perf_counter() - self._origin
+
+    def _wait_while_paused(self) -> None:
+        before = time.perf_counter()
+        with self._changed:
+            self._changed.wait_for(lambda: self.state != "paused")
+        self._origin += time.perf_counter() - before
+
+    def _record(self, sample: Sample) -> None:
+        self.latest = sample
+        if sample.seconds - self.samples[-1].seconds >= self._sample_seconds:
+            self.samples = [*self.samples, sample]
+        if len(self.samples) > _MAX_SAMPLES:
+            self.samples, self._sample_seconds = self.samples[::2], 2 * self._sample_seconds
 
     def _change(self, states: dict[str, str]) -> None:
         with self._changed:
             self.state = states.get(self.state, self.state)
             self._changed.notify_all()
 
-    def _sample(self) -> None:
-        since, self._last_look = self._last_look, time.perf_counter()
-        seconds = self.latest.seconds + self._last_look - since
-        self.latest = Sample(seconds, self.latest.runs + 1, len(self._coverage))
-        if seconds - self.samples[-1].seconds >= self._sample_seconds:
-            self.samples = [*self.samples, self.latest]
-        if len(self.samples) > _MAX_SAMPLES:
-            self.samples, self._sample_seconds = self.samples[::2], 2 * self._sample_seconds
-
-    def _work(self) -> None:
-        state, remark = "failed", "It met a defect of kconc-lab: see the traceback in the log."
+    def _work_to_the_end(self) -> None:
         try:
-            state, remark = "finished", self._hunt()
-        except _Stopped:
-            state, remark = "stopped", ""
+            self.remark = self._work()
         except KconcError as error:
-            remark = str(error)
+            self.error, self.remark = error, str(error)
+        except BaseException as error:
+            self.error = error
+            self.remark = "It met a defect of kconc-lab: see the traceback in the log."
+            raise
         finally:
             with self._changed:
-                self.state, self.remark = state, remark
-
-    def _hunt(self) -> str:
-        effort = self._effort
-        while (left := self._budget - self.latest.runs) > 0:
-            result = search(self, self._target, replace(effort, runs=effort.runs and left))
-            if not result.run or not result.run.report:
-                ending = "Nothing is left to try" if result.exhausted else "Its runs are spent"
-                return f"{ending}. Not explored: {'; '.join(result.unexplored)}."
-            self._record(result.run, result.run.report.title)
-            effort = replace(effort, seed=effort.seed + 1)
-        return "Its runs are spent."
-
-    def _record(self, run: Run, title: str) -> None:
-        if known := self.found.get(title):
-            self.found = self.found | {title: replace(known, times=known.times + 1)}
-            return
-        # A stop while shrinking must not lose the finding, so that part runs to its end.
-        first_run = self.latest.runs
-        self.found = self.found | {title: Found(triage(self._machine, run)[0], first_run)}
+                ending = "stopped" if self.state == "stopping" else "finished"
+                self.state = "failed" if self.error else ending

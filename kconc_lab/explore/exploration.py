@@ -13,6 +13,7 @@ from kconc_lab.explore.blame import StrategyError, blaming, call_and_locate
 from kconc_lab.explore.deeper import ThenDeeper
 from kconc_lab.explore.registry import StrategyName, strategy_named
 from kconc_lab.explore.target import Target
+from kconc_lab.programs.program import lacks_a_race
 
 DEFAULT_RUNS = 2000
 
@@ -42,6 +43,11 @@ class Exploration:
     def __init__(
         self, machine: Machine, target: Target, effort: Effort, guard: Guard = blaming
     ) -> None:
+        if lacks_a_race(target.scenario):
+            raise InputError(
+                f"{target.scenario.name} has no racing pair. Write (async) after the first of "
+                "two calls, or let `kconc hunt` choose them and use its finding."
+            )
         self.runs, self.seconds = 0, 0.0
         self.exhausted_at: int | None = None
         self._machine, self._target, self._guard = machine, target, guard

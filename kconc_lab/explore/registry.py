@@ -1,10 +1,13 @@
 """Strategies and metrics, by name or from a user's file."""
 
+import contextlib
 import sys
 import traceback
 import types
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
+import cloudpickle
 import xxhash
 
 from kconc_lab.core.errors import InputError
@@ -35,6 +38,10 @@ METRICS: dict[str, Metric] = {"segments": segment_coverage, "alias": alias_cover
 StrategyName = str | type[Strategy]
 """A built-in strategy's name, FILE.py:Name, or a class."""
 
+T = TypeVar("T")
+
+_USER_MODULE = "kconc_user_"
+
 
 def strategy_named(name: StrategyName) -> type[Strategy]:
     found = _look_up(name, STRATEGIES, "strategy") if isinstance(name, str) else name
@@ -50,6 +57,17 @@ def metric_named(name: str | Metric) -> Metric:
     if not callable(found):
         raise InputError(f"{name!r} is no metric. Give a function from a run to whole numbers.")
     return found
+
+
+def portable(name: T) -> T:
+    """Return a strategy or a metric in a form that a machine without the user's file can use."""
+    if not isinstance(name, str) or not file_of(name):
+        return name
+    found: Any = _look_up(name, {}, "strategy")
+    with contextlib.suppress(KeyError, AttributeError):
+        if found.__module__.startswith(_USER_MODULE):
+            cloudpickle.register_pickle_by_value(sys.modules[found.__module__])
+    return cast(T, found)
 
 
 def name_of(chosen: StrategyName | Metric) -> str:
@@ -80,7 +98,7 @@ def _look_up(name: str, known: dict[str, type[Strategy]] | dict[str, Metric], wh
 
 def _execute(file: Path, source: str) -> types.ModuleType:
     """Run a file once for each text that it has had. It may import its neighbours."""
-    name = f"kconc_user_{xxhash.xxh3_64_hexdigest(f'{file}{source}'.encode(errors='replace'))}"
+    name = f"{_USER_MODULE}{xxhash.xxh3_64_hexdigest(f'{file}{source}'.encode(errors='replace'))}"
     if name not in sys.modules:
         module = sys.modules[name] = types.ModuleType(name)
         module.__file__ = str(file)

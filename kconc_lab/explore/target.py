@@ -12,9 +12,11 @@ from kconc_lab.cases.catalogue import Case, case_named
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.schedule import Schedule
+from kconc_lab.programs.descriptions import Descriptions
+from kconc_lab.programs.program import Program, self_contained
 
-Named = Scenario | Case | str | os.PathLike[str]
-"""A scenario, a case, a scenario's file, or a case's name."""
+Named = Scenario | Program | Case | str | os.PathLike[str]
+"""A scenario, a program, a case, the file of a scenario or of a program, or a case's name."""
 
 
 def _several(texts: Iterable[str]) -> tuple[str, ...]:
@@ -28,7 +30,9 @@ class Target:
     added: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, named: Named | Target, *, fixed: bool = False) -> Target:
+    def of(
+        cls, named: Named | Target, *, fixed: bool = False, descriptions: Descriptions | None = None
+    ) -> Target:
         """Read a file or look up a case. `fixed` asks for a case's repaired twin."""
         if isinstance(named, str) and re.fullmatch(r"[\w-]+", named) and not Path(named).is_file():
             named = case_named(named)
@@ -41,7 +45,10 @@ class Target:
             )
         if isinstance(named, Target):
             return named
-        return cls(named if isinstance(named, Scenario) else Scenario.from_file(named))
+        if isinstance(named, Program):
+            return cls(named.scenario())
+        scenario = named if isinstance(named, Scenario) else Scenario.from_file(named)
+        return cls(self_contained(scenario, descriptions) if scenario.is_program else scenario)
 
     def changed(
         self, without: Iterable[str] = (), added: Iterable[str] = (), defines: Iterable[str] = ()

@@ -7,10 +7,11 @@ from dataclasses import replace
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.run import Run
-from kconc_lab.core.schedule import Schedule
+from kconc_lab.core.schedule import Point, Schedule
 from kconc_lab.explore.execution import Execution
 from kconc_lab.explore.segments.points import as_traced
 from kconc_lab.explore.trace import Trace
+from kconc_lab.programs.program import lacks_a_race
 
 _CONFIRMATIONS_TRIED = 3
 _MAX_SHRINKING_RUNS = 60
@@ -36,6 +37,8 @@ def confirm(machine: Machine, failure: Run) -> Run | None:
 
 def triage(machine: Machine, failure: Run) -> tuple[Finding, Run]:
     """Return the finding with the fewest directives, and its run."""
+    if lacks_a_race(failure.scenario):
+        return Finding.of(failure, "sequential"), failure
     run = _shrink(machine, failure)
     if not run.schedule.holds and not run.schedule.old_reads:
         return Finding.of(run, "interleaving"), run
@@ -57,15 +60,11 @@ def triage(machine: Machine, failure: Run) -> tuple[Finding, Run]:
 def _plain_neighbours(trace: Trace) -> Iterator[Schedule]:
     """Reorder nothing, and hand over before a store that was held or after a load that was old."""
     schedule = replace(trace.run.schedule, holds=(), old_reads=())
-    switches = schedule.switches
     for event in trace.events:
         if (event.held and event.writes) or event.old:
-            for index, switch in enumerate(switches):
+            for index, switch in enumerate(schedule.switches):
                 if switch.point.thread == event.thread:
-                    moved = replace(switch, point=event.point, after=event.old)
-                    yield replace(
-                        schedule, switches=(*switches[:index], moved, *switches[index + 1 :])
-                    )
+                    yield _moved(schedule, index, point=event.point, after=event.old)
 
 
 def _shrink(machine: Machine, run: Run) -> Run:
@@ -103,5 +102,10 @@ def _earlier_switches(run: Run) -> Iterator[Schedule]:
         at = next((event.index for event in events if event.point == switch.point), -1)
         contested = [event for event in events if event.rivals and event.index <= at]
         if switch.after and contested:
-            moved = replace(switch, point=contested[-1].point)
-            yield replace(run.schedule, switches=(*switches[:index], moved, *switches[index + 1 :]))
+            yield _moved(run.schedule, index, point=contested[-1].point, after=True)
+
+
+def _moved(schedule: Schedule, index: int, *, point: Point, after: bool) -> Schedule:
+    switches = list(schedule.switches)
+    switches[index] = replace(switches[index], point=point, after=after)
+    return replace(schedule, switches=tuple(switches))

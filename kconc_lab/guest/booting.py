@@ -4,7 +4,7 @@ import contextlib
 import os
 
 from kconc_lab.core.errors import GuestError
-from kconc_lab.guest import qemu
+from kconc_lab.guest import qemu, tools
 from kconc_lab.guest.home import Home
 from kconc_lab.guest.kernel import Kernel
 from kconc_lab.guest.link import Link
@@ -23,6 +23,7 @@ def end(process: Tethered, home: Home, owner: int) -> None:
 
 def start(kernel: Kernel, home: Home, parallel: bool) -> Tethered:
     """Start from the cached snapshot. If there is none, or QEMU refuses it, boot and keep one."""
+    tools.require(tools.TO_BOOT)
     snapshot = qemu.snapshot_of(kernel)
     if os.access(snapshot.disk, os.R_OK):
         with contextlib.suppress(GuestError, OSError):

@@ -27,12 +27,13 @@ _SECONDS_ALLOWED = 300
 
 @dataclass(frozen=True)
 class Compiled:
-    """What the guest loads. Only a module has sites."""
+    """What the guest loads, and with which command. Only a module has symbols and sites."""
 
+    command: int
     payload: bytes
     threads: int
-    symbols: Symbols
-    sites: SiteTable | None
+    symbols: Symbols | None = None
+    sites: SiteTable | None = None
 
 
 def compile_scenario(scenario: Scenario, kernel: Kernel) -> Compiled:
@@ -54,6 +55,13 @@ def compile_scenario(scenario: Scenario, kernel: Kernel) -> Compiled:
             "Fill large arrays in setup() instead of initialising them."
         )
     return compiled
+
+
+def executor_for(scenario: Scenario, kernel: Kernel, threads: int) -> Compiled:
+    """A program needs no compiler: the guest loads its executor, with the fixes to revert."""
+    _check_reverts(scenario, kernel, is_module=False)
+    names = "".join(f"{name}\0" for name in scenario.reverts)
+    return Compiled(lib.KCONC_LOAD_EXECUTOR, names.encode(), threads)
 
 
 def _check_reverts(scenario: Scenario, kernel: Kernel, is_module: bool) -> None:
@@ -97,14 +105,18 @@ class _Job:
         self._run([tools.LINKER, "-e0", "--unresolved-symbols=ignore-all", self._object])
         symbols = Symbols(self._linked)
         sites = SiteTable(self._linked, is_module=True)
-        return Compiled(payload, self._count_threads(symbols), symbols, sites)
+        return Compiled(
+            lib.KCONC_LOAD_MODULE, payload, self._count_threads(symbols), symbols, sites
+        )
 
     def program(self) -> Compiled:
         agent = self._kernel.agent
         self._compile(["-O1", "-g", "-Wall", "-isystem", "usr/include", "-I", agent])
-        self._run([*tools.LINK_PROGRAM, self._object, agent / "program.o", agent / "serve.o", "-s"])
-        symbols = Symbols(self._object)
-        return Compiled(self._linked.read_bytes(), self._count_threads(symbols), symbols, None)
+        always = (self._object, agent / "program.o", agent / "serve.o")
+        if_called = ("-Wl,--start-lib", agent / "tidy.o", "-Wl,--end-lib")
+        self._run([*tools.LINK_PROGRAM, *always, *if_called, "-s"])
+        threads = self._count_threads(Symbols(self._object))
+        return Compiled(lib.KCONC_LOAD_PROGRAM, self._linked.read_bytes(), threads)
 
     def _compile(self, flags: Sequence[str | Path]) -> None:
         defines = [f"-D{define}" for define in self._scenario.defines]

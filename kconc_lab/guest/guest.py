@@ -15,14 +15,17 @@ from pathlib import Path
 from typing import Self
 
 from kconc_lab.core.errors import GuestError, InputError
+from kconc_lab.core.expected import Expected
 from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.schedule import END, Schedule
 from kconc_lab.core.site import Site
-from kconc_lab.guest import booting, tools
+from kconc_lab.guest import booting
+from kconc_lab.guest.advice import advice_for
 from kconc_lab.guest.build.builder import kernel_edited, kernel_named
 from kconc_lab.guest.build.recipe import DEFAULT_NAME
 from kconc_lab.guest.home import Home
+from kconc_lab.guest.image import Covered
 from kconc_lab.guest.instructions import is_instruction
 from kconc_lab.guest.kernel import Kernel
 from kconc_lab.guest.link import Link
@@ -33,6 +36,7 @@ from kconc_lab.guest.stepping.sharing import sharing_in
 from kconc_lab.guest.stepping.stepper import LiveStepper
 from kconc_lab.guest.tether import Tethered
 from kconc_lab.native._trace import lib
+from kconc_lab.programs.program import Program
 
 _STOP_SECONDS = 5
 _DRIVERS = {"guest": lib.KCONC_BY_PLAN, "hypervisor": lib.KCONC_BY_DEBUGGER}
@@ -85,7 +89,6 @@ class Guest:
         It ends with this process, however that ends, unless `keep` is true. A `parallel` guest
         has a host thread for each CPU. Parallel schedules need that, and it slows all others.
         """
-        tools.require(tools.TO_BOOT)
         home = Home(name or f"guest-{secrets.token_hex(3)}")
         built = kernel_named(kernel) if isinstance(kernel, str) else kernel
         process = booting.start(built, home, parallel)
@@ -124,6 +127,12 @@ class Guest:
         prepared, driver = self._prepare(scenario), _DRIVERS[self.engine]
         with self._in_use():
             return self._session.run(prepared, schedule or Schedule(), self.timeout, driver)
+
+    def cover(self, program: Program, reverts: tuple[str, ...] = ()) -> Covered:
+        """Make a program's calls one after another, untraced, and say what KCOV saw of each."""
+        executor = self._prepare(Scenario("", "program.syz", reverts=reverts))
+        with self._in_use():
+            return self._session.cover(executor, program.calls, self.timeout)
 
     def stepper(self, scenario: Scenario, schedule: Schedule, *, follow: bool) -> LiveStepper:
         """What `kconc_lab.step` calls. Serial runs first show what the threads share."""
@@ -164,6 +173,10 @@ class Guest:
     def find_site(self, scenario: Scenario, site: Site) -> Site:
         """Find this guest's counterpart of a site from another build, or raise InputError."""
         return self._prepare(scenario).counterpart(site)
+
+    def advice(self, expected: Expected) -> list[str]:
+        """Say what to build, so that the code of this report is there and traced."""
+        return advice_for(expected, self.kernel)
 
     def rebuilt(self, edits: Mapping[str, str]) -> Guest:
         """Boot another guest, whose kernel has these files' texts replaced."""

@@ -42,6 +42,11 @@ class Kernel:
         """The headers, and the source files that were compiled."""
         return self.folder / "tree"
 
+    @property
+    def headers(self) -> Path:
+        """Those for user programs."""
+        return self.tree / "usr/include"
+
     @cached_property
     def _manifest(self) -> dict[str, Any]:
         return dict(json.loads((self.folder / "manifest.json").read_bytes()))

@@ -14,6 +14,7 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Directive, Point, Schedule, Switch
 from kconc_lab.core.site import Frame
 from kconc_lab.guest.home import Home
+from kconc_lab.guest.image import returns_in
 from kconc_lab.guest.prepared import Prepared
 from kconc_lab.native._trace import lib
 from kconc_lab.native.enums import enum_names
@@ -49,7 +50,8 @@ class Outcome:
         self, schedule: Schedule, report: Report | None = None, missed: tuple[Directive, ...] = ()
     ) -> Run:
         """Describe the run as it stands."""
-        prepared = self._prepared
+        prepared, program = self._prepared, self._prepared.program
+        remarks = program.remarks if program else ()
         return Run(
             scenario=prepared.scenario,
             schedule=schedule,
@@ -58,9 +60,10 @@ class Outcome:
             site=prepared.site,
             report=report,
             missed=missed,
-            warnings=self._limits_reached(report) + self._untraced_sharing(),
+            warnings=remarks + self._limits_reached(report) + self._untraced_sharing(),
             source_lines=prepared.source_lines,
             machine=f"Linux {prepared.kernel.release} on x86-64, build {prepared.kernel.hash}",
+            calls=returns_in(self._window, len(program.calls)) if program else (),
         )
 
     def judged(self, run: Run, console: str, seconds: float) -> Run:
@@ -68,7 +71,7 @@ class Outcome:
         if self._reply.status == lib.KCONC_TIMED_OUT:
             return self._judge_timeout(run, console, seconds)
         if not run.report and self._reply.status != lib.KCONC_DONE:
-            raise self._broken_off()
+            raise self.broken_off()
         return run
 
     def silence(self, seconds: float) -> Exception:
@@ -125,7 +128,8 @@ class Outcome:
         lockup = Report(f"soft lockup in thread{thread}", _last_frames(run, thread), console)
         return replace(run, report=lockup)
 
-    def _broken_off(self) -> Exception:
+    def broken_off(self) -> Exception:
+        """Explain a reply that is neither a run's end nor a report."""
         reply, name = self._reply, self._prepared.scenario.name
         if reply.status == lib.KCONC_EXITED:
             phase = _PHASES.get(reply.phase)

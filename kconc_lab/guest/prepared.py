@@ -7,27 +7,40 @@ import xxhash
 
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.site import Frame, Site
-from kconc_lab.guest.compiler import compile_scenario
+from kconc_lab.guest.compiler import compile_scenario, executor_for
+from kconc_lab.guest.image import image_of
 from kconc_lab.guest.instructions import Instructions, is_instruction
 from kconc_lab.guest.kernel import Kernel
 from kconc_lab.guest.places import Places
 from kconc_lab.guest.plan import Planner
 from kconc_lab.guest.reports import Address
+from kconc_lab.programs.program import program_in
+from kconc_lab.programs.threads import thread_starts
 
 
 class Prepared:
-    """The compiled scenario, with the sites and symbols of it and its kernel."""
+    """The compiled scenario, with the sites and symbols of it and its kernel.
+
+    `digest` names what the guest loads. All programs load the executor, and `image` goes with
+    each run.
+    """
 
     def __init__(self, scenario: Scenario, kernel: Kernel) -> None:
-        compiled = compile_scenario(scenario, kernel)
-        self.scenario = scenario
-        self.payload = compiled.payload
-        self.digest = xxhash.xxh3_64_hexdigest(repr(vars(scenario)).encode(errors="replace"))
+        self.scenario, self.image = scenario, b""
+        self.program = program_in(scenario)
+        if self.program:
+            calls = self.program.calls
+            compiled = executor_for(scenario, kernel, len(thread_starts(calls)) - 1)
+            self.image = image_of(calls, scenario.name)
+        else:
+            compiled = compile_scenario(scenario, kernel)
+        loaded = scenario.reverts if self.program else vars(scenario)
+        self.digest = xxhash.xxh3_64_hexdigest(repr(loaded).encode(errors="replace"))
+        self.command, self.payload = compiled.command, compiled.payload
         self.threads = compiled.threads
-        self.is_module = compiled.sites is not None
         tables = [compiled.sites, kernel.sites] if compiled.sites else [kernel.sites]
         self.places = Places(tables, lambda frame: frame.text_in(self.source_lines(frame.file)))
-        self.instructions = Instructions(kernel, compiled.symbols if self.is_module else None)
+        self.instructions = Instructions(kernel, compiled.symbols)
         self.planner = Planner(self.places, self.instructions, self.threads)
         self.kernel, self._symbols = kernel, compiled.symbols
         self._kernel_lines = functools.lru_cache(64)(kernel.source_lines)
@@ -48,5 +61,5 @@ class Prepared:
 
     def symbolise(self, address: Address) -> list[Frame]:
         """Give the frames at an address from a report."""
-        symbols = self._symbols if address.in_module else self.kernel.symbols
+        symbols = (address.in_module and self._symbols) or self.kernel.symbols
         return symbols.frames(address.function, address.offset, address.size)

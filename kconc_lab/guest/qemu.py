@@ -72,7 +72,6 @@ def _machine(kernel: Kernel) -> list[tuple[str, str]]:
 
 def snapshot_of(kernel: Kernel) -> CachedSnapshot:
     """Name the snapshot of this very kernel, under this QEMU."""
-    tools.require(tools.TO_BOOT)
     files = (kernel.vmlinux, kernel.initramfs, Path(shutil.which(tools.QEMU) or tools.QEMU))
     versions = [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files)]
     return CachedSnapshot(digest(repr(_machine(kernel)), repr(versions)))

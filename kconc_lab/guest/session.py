@@ -12,6 +12,7 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule
 from kconc_lab.guest import hypervisor, qemu
 from kconc_lab.guest.home import Home
+from kconc_lab.guest.image import Covered, coverage_in, image_of
 from kconc_lab.guest.instructions import is_instruction
 from kconc_lab.guest.link import Link
 from kconc_lab.guest.outcome import Outcome
@@ -19,6 +20,7 @@ from kconc_lab.guest.plan import Step, policy_fields
 from kconc_lab.guest.prepared import Prepared
 from kconc_lab.guest.reports import parse_report
 from kconc_lab.native._trace import ffi, lib
+from kconc_lab.programs.calls import Calls
 
 SPARE_SECONDS = 5
 """How long the host waits beyond the guest's own deadline."""
@@ -80,7 +82,7 @@ class Session:
             self.load(prepared)
         self.note(_IN_DOUBT)
         order = schedule.full_order(prepared.threads)
-        self.write_request(steps, order, seconds, driver, schedule.policy)
+        self.write_request(prepared.image, steps, order, seconds, driver, schedule.policy)
         enforced = self._race(prepared, schedule, seconds + SPARE_SECONDS, driver)
         outcome = Outcome(self.home, self._window, prepared)
         if not enforced.replied:
@@ -88,7 +90,7 @@ class Session:
 
         reply = self._window.reply
         console, report = self.read_report(prepared)
-        if reply.phase == lib.KCONC_SETUP:
+        if reply.phase == lib.KCONC_SETUP and not prepared.program:
             # Earlier runs may have used up descriptors or a quota.
             if was_used and (not report or report.title.startswith("KCONC_ASSERT")):
                 return self.run(prepared, schedule, seconds, driver)
@@ -107,6 +109,23 @@ class Session:
         if schedule.policy and not schedule.is_parallel:
             return replace(run, schedule=replace(schedule, policy=None, switches=outcome.chosen()))
         return run
+
+    def cover(self, executor: Prepared, calls: Calls, seconds: float) -> Covered:
+        """Make calls in sequence under KCOV, in the executor that another program loads."""
+        image = image_of(calls, executor.scenario.name, cover=True)
+        if not self.is_at(executor.digest):
+            self.load(executor)
+        self.note(_IN_DOUBT)
+        self._write_payload(image)
+        outcome = Outcome(self.home, self._window, executor)
+        if not self.link.ask(lib.KCONC_RUN, seconds):
+            raise outcome.silence(seconds)
+        if report := self.read_report(executor)[1]:
+            return Covered(report=report)
+        if self._window.reply.status != lib.KCONC_DONE:
+            raise outcome.broken_off()
+        self.note(executor.digest)
+        return coverage_in(self._window, len(calls))
 
     def forget_scenario(self) -> None:
         """Make the next run start from the snapshot."""
@@ -141,11 +160,8 @@ class Session:
             qemu.restore_snapshot(self.home)
             self.home.note_restore()
             self._read_console()
-        payload = prepared.payload
-        ffi.memmove(self._window.payload, payload, len(payload))
-        self._window.request.payload_size = len(payload)
-        command = lib.KCONC_LOAD_MODULE if prepared.is_module else lib.KCONC_LOAD_PROGRAM
-        replied = self.link.ask(command, _LOAD_SECONDS)
+        self._write_payload(prepared.payload)
+        replied = self.link.ask(prepared.command, _LOAD_SECONDS)
         name, reply = prepared.scenario.name, self._window.reply
         unknown = re.findall(r"Unknown symbol (\S+)", self._read_console())
         if replied and reply.status == lib.KCONC_DONE:
@@ -160,12 +176,14 @@ class Session:
 
     def write_request(
         self,
+        image: bytes,
         steps: Sequence[Step],
         order: Sequence[int],
         seconds: float,
         driver: int,
         policy: Policy | None = None,
     ) -> None:
+        self._write_payload(image)
         for index, step in enumerate(steps):
             point = step.point
             fields = [point.site, point.occurrence, step.argument, point.thread, step.action, 0]
@@ -182,6 +200,10 @@ class Session:
         """Return what the guest has printed since the last look, and the report in that."""
         console = self._read_console()
         return console, parse_report(console, prepared.symbolise)
+
+    def _write_payload(self, payload: bytes) -> None:
+        ffi.memmove(self._window.payload, payload, len(payload))
+        self._window.request.payload_size = len(payload)
 
     def _race(
         self, prepared: Prepared, schedule: Schedule, seconds: float, driver: int

@@ -6,7 +6,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
@@ -62,6 +62,7 @@ class SiteTable:
             text = data[offset - length : offset]
             units.append(_Unit(lib.KCONC_MODULE_SITE if is_module else first_id, count, text))
         self._units = sorted(units, key=lambda unit: unit.first_id)
+        self._units_with = lru_cache(64)(self._search)
 
     def get(self, site_id: int) -> Site | None:
         """Return the site with this id, if it is in this table."""
@@ -72,7 +73,9 @@ class SiteTable:
 
     def mentioning(self, *endings: str) -> Iterator[Site]:
         """Yield the sites of each C file whose table has strings with all these endings."""
+        for unit in self._units_with(endings):
+            yield from unit.sites
+
+    def _search(self, endings: tuple[str, ...]) -> list[_Unit]:
         needles = [json.dumps(ending, ensure_ascii=False)[1:].encode() for ending in endings]
-        for unit in self._units:
-            if all(needle in unit.text for needle in needles):
-                yield from unit.sites
+        return [unit for unit in self._units if all(needle in unit.text for needle in needles)]

@@ -1,4 +1,4 @@
-"""%boot, %attach and %%scenario."""
+"""%boot, %attach, %%scenario and %%calls."""
 
 from __future__ import annotations
 
@@ -27,6 +27,14 @@ class _Parser(argparse.ArgumentParser):
             return self.parse_args(shlex.split(line))
         except ValueError as error:
             self.error(str(error))
+
+    def parse_named_line(self, line: str) -> argparse.Namespace:
+        """Parse a line that names a variable."""
+        self.add_argument("name")
+        args = self.parse_line(line)
+        if not args.name.isidentifier():
+            self.error(f"{args.name!r} cannot name a Python variable")
+        return args
 
 
 @magics_class
@@ -85,17 +93,33 @@ class GuestMagics(Magics):
         guest, compile it now.
         """
         parser = _Parser("%%scenario")
-        parser.add_argument("name")
         parser.add_argument("-D", dest="defines", action="append", default=[], metavar="MACRO")
-        args = parser.parse_line(line)
-        if not args.name.isidentifier():
-            parser.error(f"{args.name!r} cannot name a Python variable")
+        args = parser.parse_named_line(line)
 
         # The magic's own line is line 1 of the cell, so messages match the gutter.
         scenario = Scenario(f"\n{cell}", f"{args.name}.c", args.defines)
         self._variables[args.name] = scenario
         if self._current and self._current.is_open:
             self._current.compile(scenario)
+
+    @cell_magic
+    def calls(self, line: str, cell: str) -> None:
+        """%%calls NAME [--kernel NAME]
+
+        Keep the cell's descriptions of system calls in the variable NAME. Its includes are
+        looked for in that kernel's headers, or in those of the present guest.
+        """
+        from kconc_lab.guest.build.builder import kernel_named
+        from kconc_lab.programs.descriptions import Descriptions
+
+        parser = _Parser("%%calls")
+        parser.add_argument("--kernel")
+        args = parser.parse_named_line(line)
+        kernel = (
+            kernel_named(args.kernel) if args.kernel else self._current and self._current.kernel
+        )
+        headers = kernel.headers if kernel else None
+        self._variables[args.name] = Descriptions(f"\n{cell}", args.name, headers=headers)
 
     def _use(self, guest: Guest) -> Guest:
         self._current = self._variables["guest"] = guest

@@ -11,6 +11,7 @@ HEADERS = (
     "kernel/abi/debugger.h",
     "kernel/abi/step.h",
     "kernel/abi/window.h",
+    "kernel/abi/program.h",
     "kconc_lab/native/trace/decode.h",
 )
 

@@ -18,7 +18,10 @@ enum kconc_call {
 	KCONC_CALL_REST,	/* (thread): returns 1 for another race, 0 to exit, or -EINTR */
 	KCONC_CALL_SUPERVISE,	/* returns a bit for each thread unfinished at the deadline */
 	KCONC_CALL_MODULE,	/* (function, whether to call it): returns whether it exists */
-	KCONC_CALL_FAIL		/* (function, assertion): reports a failed assertion, and panics */
+	KCONC_CALL_FAIL,	/* (function, assertion): reports a failed assertion, and panics */
+	KCONC_CALL_GIVE,	/* (buffer, size): appends to the payload that the run gives back */
+	KCONC_CALL_EVENTS,	/* returns the length of the trace */
+	KCONC_CALL_WAKE_WITH	/* (signal): ends each sleep that nobody is left to end */
 };
 
 /* A scenario's functions. Threads come first, numbered from 0. */

@@ -15,7 +15,8 @@
 enum kconc_command {
 	KCONC_LOAD_PROGRAM = 1,
 	KCONC_LOAD_MODULE,
-	KCONC_RUN
+	KCONC_RUN,
+	KCONC_LOAD_EXECUTOR	/* the payload names the fixes to revert, each ending in a 0 */
 };
 
 enum kconc_status {
@@ -69,6 +70,7 @@ struct kconc_reply {
 	/* The policy's switches follow the request's directives, while there is room. */
 	unsigned int chosen_count;
 	unsigned int unmade_choices;
+	unsigned int given_size;	/* of the payload, on its way back */
 };
 
 struct kconc_window {

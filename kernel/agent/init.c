@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <net/if.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
@@ -13,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "executor.h"
 #include "serve.h"
 
 #define PROGRAM "/scenario"
@@ -23,7 +25,7 @@ static void mount_filesystems(void)
 	static const char *const mounts[][2] = {
 		{ "proc", "/proc" }, { "sysfs", "/sys" }, { "devtmpfs", "/dev" },
 		{ "devpts", "/dev/pts" }, { "tmpfs", "/dev/shm" }, { "mqueue", "/dev/mqueue" },
-		{ "tmpfs", "/tmp" },
+		{ "tmpfs", "/tmp" }, { "debugfs", "/sys/kernel/debug" },
 	};
 
 	for (size_t index = 0; index < sizeof(mounts) / sizeof(*mounts); index++) {
@@ -58,6 +60,13 @@ static void become_scenario(const struct kconc_request *request)
 	if (request->command == KCONC_LOAD_MODULE) {
 		if (!syscall(SYS_init_module, payload, size, ""))
 			kconc_serve(module_function);
+		return;
+	}
+	if (request->command == KCONC_LOAD_EXECUTOR) {
+		for (const char *name = payload; name < (char *)payload + size; name += strlen(name) + 1)
+			if (!kconc_revert(name))
+				return;
+		kconc_execute_programs();
 		return;
 	}
 	file = open(PROGRAM, O_WRONLY | O_CREAT | O_TRUNC, 0755);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Linked with each scenario that is a user program. */
 #include <errno.h>
-#include <stdio.h>
 
 #include "include/kconc.h"
 #include "serve.h"
@@ -26,21 +25,10 @@ static bool program_function(int function, bool call)
 	return functions[function];
 }
 
-/* Nothing turns a flag off again: the next scenario starts from the snapshot. */
-static bool revert(const char *name)
-{
-	char path[256];
-	FILE *flag;
-
-	snprintf(path, sizeof(path), "/sys/module/kernel/parameters/reverted_%s", name);
-	flag = fopen(path, "w");
-	return flag && fputs("1", flag) >= 0 && !fclose(flag);
-}
-
 int main(void)
 {
 	for (const char *const *name = kconc_reverts; name && *name; name++)
-		if (!revert(*name))
+		if (!kconc_revert(*name))
 			return errno;
 	kconc_serve(program_function);
 }

@@ -66,21 +66,54 @@ static int start_thread(pthread_t *thread, long id)
 	return error;
 }
 
-static enum kconc_status run(unsigned int thread_count, long *detail)
+static enum kconc_status race(unsigned int thread_count, long *detail)
 {
-	call_in_phase(KCONC_SETUP, KCONC_FUNCTION_SETUP);
 	enter_phase(KCONC_RACE);
 	for (unsigned int id = 0; id < thread_count; id++) {
 		if (!(living >> id & 1) && (*detail = start_thread(&threads[id], id)))
 			return KCONC_REFUSED;
 		living |= 1UL << id;
 	}
-	if ((*detail = kconc_call(KCONC_CALL_SUPERVISE, 0, 0)))
-		return KCONC_TIMED_OUT;
+	*detail = kconc_call(KCONC_CALL_SUPERVISE, 0, 0);
+	return *detail ? KCONC_TIMED_OUT : KCONC_DONE;
+}
+
+enum kconc_status kconc_run(unsigned int thread_count, long *detail)
+{
+	enum kconc_status status;
+
+	call_in_phase(KCONC_SETUP, KCONC_FUNCTION_SETUP);
+	if (thread_count && (status = race(thread_count, detail)) != KCONC_DONE)
+		return status;
 	call_in_phase(KCONC_CHECK, KCONC_FUNCTION_CHECK);
 	call_in_phase(KCONC_TEARDOWN, KCONC_FUNCTION_TEARDOWN);
 	enter_phase(KCONC_IDLE);
 	return KCONC_DONE;
+}
+
+bool kconc_has_threads(void)
+{
+	return living;
+}
+
+bool kconc_revert(const char *name)
+{
+	char path[256];
+	FILE *flag;
+
+	snprintf(path, sizeof(path), "/sys/module/kernel/parameters/reverted_%s", name);
+	flag = fopen(path, "w");
+	return flag && fputs("1", flag) >= 0 && !fclose(flag);
+}
+
+void kconc_prepare_process(kconc_scenario_fn *chosen)
+{
+	scenario = chosen;
+	server = getpid();
+	signal(SIGPIPE, SIG_IGN);
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	/* A page fault takes locks, which would make the first run differ from the rest. */
+	mlockall(MCL_CURRENT);
 }
 
 void kconc_serve(kconc_scenario_fn *chosen)
@@ -88,14 +121,9 @@ void kconc_serve(kconc_scenario_fn *chosen)
 	unsigned int thread_count = 0;
 	struct kconc_request request;
 
-	scenario = chosen;
-	server = getpid();
+	kconc_prepare_process(chosen);
 	while (thread_count < KCONC_MAX_THREADS && scenario(thread_count, false))
 		thread_count++;
-	signal(SIGPIPE, SIG_IGN);
-	setvbuf(stdout, NULL, _IOLBF, 0);
-	/* A page fault takes locks, which would make the first run differ from the rest. */
-	mlockall(MCL_CURRENT);
 	kconc_call(KCONC_CALL_REPLY, KCONC_DONE, thread_count);
 
 	for (;;) {
@@ -105,7 +133,7 @@ void kconc_serve(kconc_scenario_fn *chosen)
 		if (kconc_call(KCONC_CALL_WAIT, (unsigned long)&request, 0))
 			continue;
 		if (request.command == KCONC_RUN)
-			status = run(thread_count, &detail);
+			status = kconc_run(thread_count, &detail);
 		kconc_call(KCONC_CALL_REPLY, status, detail);
 	}
 }

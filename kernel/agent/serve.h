@@ -26,6 +26,17 @@ static inline long kconc_call(enum kconc_call call, unsigned long first, unsigne
 /* Says whether the scenario has this function, and calls it if asked to. */
 typedef bool kconc_scenario_fn(int function, bool call);
 
+/* Turn on the flag that undoes a fix, or set errno. Only a restore turns it off again. */
+bool kconc_revert(const char *name);
+
+/* Call once in each process, before its first run. */
+void kconc_prepare_process(kconc_scenario_fn *scenario);
+
+/* Make one run, and return what to reply. With no threads, there is no race. */
+enum kconc_status kconc_run(unsigned int thread_count, long *detail);
+
+bool kconc_has_threads(void);
+
 /* Answer the request that loaded the scenario, then run it on request for ever. */
 __attribute__((noreturn)) void kconc_serve(kconc_scenario_fn *scenario);
 

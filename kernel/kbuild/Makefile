@@ -5,7 +5,7 @@ UBSAN_SANITIZE := n
 ccflags-y := -Werror
 
 obj-y := model/memory.o $(addprefix runtime/, access.o addresses.o callbacks.o debugger.o \
-	 host.o plan.o policy.o race.o rest.o scenario.o step.o syscall.o trace.o turn.o)
+	 host.o plan.o policy.o race.o rest.o scenario.o sleepers.o step.o syscall.o trace.o turn.o)
 
 obj-y += wait_queues.o
 KASAN_SANITIZE_wait_queues.o := y

@@ -43,6 +43,14 @@ static bool is_current(const struct inheritance *inheritance)
 
 void kconc_rest_note_setup(void)
 {
+	static u64 process_born;
+
+	/* The executor replaces a process that it cannot tidy. */
+	if (process_born != current->start_time) {
+		process_born = current->start_time;
+		setup_changes_process = false;
+		memset(resters, 0, sizeof(resters));
+	}
 	before_setup = inheritance_now();
 }
 
@@ -74,7 +82,7 @@ unsigned long kconc_rest_end(enum kconc_phase phase)
 		if (READ_ONCE(resters[id].fate) != RESTING)
 			continue;
 		kept |= (unsigned long)fits << id;
-		if (!fits || phase == KCONC_RACE) {
+		if (!fits || (phase == KCONC_RACE && id < kconc_window->request.thread_count)) {
 			WRITE_ONCE(resters[id].fate, fits ? RECALLED : DISMISSED);
 			wakes = true;
 		}

@@ -162,6 +162,10 @@ void kconc_rest_begin(int id);
 long kconc_rest(unsigned long id);
 unsigned long kconc_rest_end(enum kconc_phase phase);
 
+/* sleepers.c */
+int kconc_wake_with(unsigned long signal);
+void kconc_sleepers_watch(enum kconc_phase phase);
+
 /* addresses.c */
 bool kconc_is_memory(const void *address, size_t size);
 bool kconc_is_own_stack(const void *address);

@@ -25,15 +25,29 @@ static long wait_for_request(void __user *copy)
 	return error;
 }
 
+static long give(const void __user *bytes, unsigned long size)
+{
+	u32 used = kconc_window->reply.given_size;
+
+	if (used > KCONC_MAX_PAYLOAD || size > KCONC_MAX_PAYLOAD - used)
+		return -EINVAL;
+	if (copy_from_user(kconc_window->payload + used, bytes, size))
+		return -EFAULT;
+	kconc_window->reply.given_size += size;
+	return 0;
+}
+
 static long enter_phase(enum kconc_phase phase)
 {
 	if (phase == KCONC_SETUP) {
 		kconc_trace_reset();
+		kconc_window->reply.given_size = 0;
 		kconc_rest_note_setup();
 	}
 	if (phase == KCONC_RACE)
 		kconc_race_prepare();
 	kconc_window->reply.phase = phase;
+	kconc_sleepers_watch(phase);
 	return kconc_rest_end(phase);
 }
 
@@ -65,6 +79,12 @@ SYSCALL_DEFINE3(kconc, unsigned int, call, unsigned long, first, unsigned long, 
 		return kconc_module_function(first, second);
 	case KCONC_CALL_FAIL:
 		return fail((const char __user *)first, (const char __user *)second);
+	case KCONC_CALL_GIVE:
+		return give((const void __user *)first, second);
+	case KCONC_CALL_EVENTS:
+		return kconc_window->reply.event_count;
+	case KCONC_CALL_WAKE_WITH:
+		return kconc_wake_with(first);
 	}
 	return -EINVAL;
 }

@@ -23,6 +23,7 @@ from kconc_lab.explore.replay import replay
 from kconc_lab.explore.target import Named, Target
 from kconc_lab.explore.trace import Trace
 from kconc_lab.explore.triage import triage
+from kconc_lab.programs.descriptions import Descriptions
 
 
 def diagnose(
@@ -80,12 +81,14 @@ def read_subject(
     without: Iterable[str] = (),
     added: Iterable[str] = (),
     defines: Iterable[str] = (),
+    descriptions: Descriptions | None = None,
 ) -> Target | Finding:
     """Read what there is to diagnose. A file that holds JSON is a finding."""
     if isinstance(target, str | os.PathLike) and Finding.is_in(target):
         target = Finding.load(target)
     if not isinstance(target, Finding):
-        return Target.of(target, fixed=fixed).changed(without, added, defines)
+        read = Target.of(target, fixed=fixed, descriptions=descriptions)
+        return read.changed(without, added, defines)
     if fixed or any(map(tuple, (without, added, defines))):
         raise InputError(
             "a finding has its own macros and barriers. To change them, diagnose its scenario."

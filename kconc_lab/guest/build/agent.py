@@ -27,7 +27,8 @@ def build_agent(kernel: Kernel) -> None:
     run_tool(
         [tools.CLANG, "-O2", "-Wall", "-Wextra", "-Werror", "-c", *sources], _FAILURE, kernel.agent
     )
-    run_tool([*tools.LINK_PROGRAM, "init.o", "serve.o", "-o", "init"], _FAILURE, kernel.agent)
+    objects = ("init.o", "serve.o", "executor.o", "tidy.o")
+    run_tool([*tools.LINK_PROGRAM, *objects, "-o", "init"], _FAILURE, kernel.agent)
     init = Path(kernel.agent, "init").read_bytes()
     kernel.initramfs.write_bytes(
         _cpio_entry("init", stat.S_IFREG | 0o755, init) + _cpio_entry("TRAILER!!!", 0, b"")

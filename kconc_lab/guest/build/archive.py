@@ -45,14 +45,14 @@ def export_kernel(file: str | os.PathLike[str], *, name: str = DEFAULT_NAME) -> 
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         with draft.open("wb") as stream:
-            _pack(kernel, stream)
+            pack_kernel(kernel, stream)
         draft.rename(path)
     finally:
         draft.unlink(missing_ok=True)
     return kernel
 
 
-def _pack(kernel: Kernel, stream: BinaryIO) -> None:
+def pack_kernel(kernel: Kernel, stream: BinaryIO) -> None:
     header = Header(kernel.hash, imported.runtime_digest(), clang_version())
     files = sorted(path for path in kernel.folder.rglob("*") if path.is_file())
     with (

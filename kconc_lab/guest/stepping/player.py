@@ -123,7 +123,8 @@ class Player:
 
     def _begin(self) -> None:
         order = self._base.full_order(self._prepared.threads)
-        self._session.write_request(self._steps, order, self._seconds, lib.KCONC_BY_MOVES)
+        image = self._prepared.image
+        self._session.write_request(image, self._steps, order, self._seconds, lib.KCONC_BY_MOVES)
         self.window.stepping.move_count = 0
         self._thawed_seconds = 0.0
         if not self._session.link.ask(lib.KCONC_RUN, self._seconds + SPARE_SECONDS):

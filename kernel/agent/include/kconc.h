@@ -16,6 +16,13 @@ __attribute__((weak)) void teardown(void);
 
 __attribute__((noreturn)) void kconc_fail(const char *function, const char *assertion);
 
+/*
+ * For scenarios that make arbitrary calls. The first call moves to an empty folder and a new
+ * session keyring; from then on, a sleep that nobody is left to end fails with EINTR. Later
+ * calls close descriptors, empty both, and bring loopback up. Returns 0 if that fell short.
+ */
+int kconc_tidy(void);
+
 #define KCONC_TEXT_(token) #token
 #define KCONC_TEXT(token) KCONC_TEXT_(token)
 #define KCONC_ASSERT(condition)								\

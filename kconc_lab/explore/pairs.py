@@ -1,0 +1,134 @@
+"""The pairs of a program's calls that share memory, from one run of them in sequence."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from kconc_lab.core.expected import Expected, plain_name
+from kconc_lab.core.run import Run
+from kconc_lab.native.structs import Array
+from kconc_lab.programs.calls import Calls, raced
+
+# What a conflict is worth if one lock covers both accesses, or both are atomic updates.
+_GUARDED = 0.1
+_FAVOUR = 30
+_ACCESSES_KEPT = 8
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Each of `conflicts` stands for two sites, and has a weight. `favour` is from 0 to 1."""
+
+    first: int
+    second: int
+    conflicts: Mapping[int, float]
+    favour: float
+
+    def promise(self, tried: Mapping[int, int] | None = None) -> float:
+        """Conflicts count for less each time that they have been tried.
+
+        The root keeps calls that share a great deal from crowding out all others.
+        """
+        times = (tried or {}).get
+        worth = sum(weight / (1 + times(key, 0)) ** 3 for key, weight in self.conflicts.items())
+        return float(worth**0.5 * (1 + _FAVOUR * self.favour))
+
+
+class _Access(NamedTuple):
+    site: int
+    writes: bool
+    is_update: bool
+    locks: frozenset[int]
+
+
+def pairs_in(run: Run, calls: Calls, expected: Expected | None = None) -> list[Pair]:
+    """A pair is favoured for passing a barrier that is off, or reaching the expected stack."""
+    if not run.calls:
+        return []
+    ends = [call.events for call in run.calls]
+    call_of = np.searchsorted(np.maximum.accumulate(ends), np.arange(len(run.events)), "right")
+    conflicts: dict[tuple[int, int], dict[int, float]] = defaultdict(dict)
+    for users in _shared_words(run, call_of):
+        for one, other in itertools.combinations_with_replacement(sorted(users), 2):
+            for key, weight in _conflicts(users[one], users[other]):
+                known = conflicts[one, other]
+                known[key] = max(weight, known.get(key, 0))
+
+    passed_off = set(call_of[run.events["disabled"].to_numpy()].tolist())
+    wanted = _weights(expected) if expected else {}
+    reached = [
+        _functions(run, call_of == n) & wanted.keys() if wanted else set()
+        for n in range(len(calls))
+    ]
+
+    def favour(one: int, other: int) -> float:
+        share = sum(wanted[function] for function in reached[one] | reached[other])
+        return share if expected else float(bool(passed_off & {one, other}))
+
+    return [
+        Pair(one, other, found, favour(one, other))
+        for (one, other), found in conflicts.items()
+        if raced(calls, one, other)
+    ]
+
+
+def _shared_words(run: Run, call_of: Array) -> Iterator[dict[int, list[_Access]]]:
+    """For each word that is written, and that two calls touch, yield their accesses to it."""
+    events = run.events
+    kinds, addresses = events["kind"], events["address"].to_numpy()
+    succeeded, updates = ~events["failed"].to_numpy(), (kinds == "update").to_numpy()
+    writes = ((kinds == "store").to_numpy() | updates) & succeeded
+    accesses = (writes | updates | (kinds == "load").to_numpy()) & (call_of < len(run.calls))
+    words = addresses >> np.uint64(3)
+    rows = np.flatnonzero(accesses & np.isin(words, words[writes]))
+    rows = rows[np.argsort(words[rows], kind="stable")]
+    passes_on = (words[rows[1:]] == words[rows[:-1]]) & (call_of[rows[1:]] != call_of[rows[:-1]])
+    rows = rows[np.isin(words[rows], words[rows[1:][passes_on]])]
+
+    changes, held = _lock_sets(run)
+    columns = (words, call_of, events["site"].to_numpy(), writes, updates)
+    table = zip(*(c[rows].tolist() for c in columns), np.searchsorted(changes, rows), strict=True)
+    for _, group in itertools.groupby(table, key=lambda row: row[0]):
+        users: dict[int, dict[_Access, None]] = defaultdict(dict)
+        for _, call, site, is_write, is_update, locks in group:
+            users[call][_Access(site, is_write, is_update, held[locks])] = None
+        yield {call: list(own)[:_ACCESSES_KEPT] for call, own in users.items()}
+
+
+def _lock_sets(run: Run) -> tuple[Array, list[frozenset[int]]]:
+    """Give the rows at which a lock is taken or dropped, and the locks held before each."""
+    events = run.events
+    takes = (events["kind"] == "lock").to_numpy() & ~events["failed"].to_numpy()
+    changes = np.flatnonzero(takes | (events["kind"] == "unlock").to_numpy())
+    held = [frozenset[int]()]
+    for lock, is_taken in zip(
+        events["address"].to_numpy()[changes].tolist(), takes[changes], strict=True
+    ):
+        held.append(held[-1] | {lock} if is_taken else held[-1] - {lock})
+    return changes, held
+
+
+def _conflicts(ones: list[_Access], others: list[_Access]) -> Iterator[tuple[int, float]]:
+    for one, other in itertools.product(ones, others):
+        if one.writes or other.writes:
+            is_guarded = one.locks & other.locks or (one.is_update and other.is_update)
+            low, high = sorted((one.site, other.site))
+            yield low << 32 | high, _GUARDED if is_guarded else 1.0
+
+
+def _weights(expected: Expected) -> dict[str, float]:
+    """Frames count for more the nearer they are to the top. The weights add up to 1."""
+    weights: dict[str, float] = defaultdict(float)
+    for stack, whole in ((expected.stack, 1.0), (expected.others, 0.25)):
+        for depth, frame in enumerate(stack):
+            weights[frame.function] += whole / (1 + max(0, depth - expected.inlined)) ** 2
+    return {function: weight / sum(weights.values()) for function, weight in weights.items()}
+
+
+def _functions(run: Run, rows: Array) -> set[str]:
+    sites = np.unique(run.events["site"].to_numpy()[rows]).tolist()
+    return {plain_name(frame.function) for site in sites if site for frame in run.site(site).frames}

@@ -1,0 +1,136 @@
+"""Starting a burst, and what it comes to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from kconc_lab.core.expected import Expected, Likeness
+from kconc_lab.core.finding import Finding
+from kconc_lab.core.progress import progress_bar, say
+from kconc_lab.explore.hunt import NEVER_SEEN
+from kconc_lab.explore.registry import StrategyName
+from kconc_lab.fuzzing.campaign import Campaign
+from kconc_lab.fuzzing.folder import fresh_folder
+from kconc_lab.fuzzing.request import File, Request
+from kconc_lab.programs.descriptions import Descriptions
+from kconc_lab.programs.program import Program
+
+
+@dataclass(frozen=True, repr=False)
+class Fuzzing:
+    """What a burst came to. `findings` has all that are in its folder, each under its file.
+
+    `unconfirmed` has the files of reports that did not come again, by title. `lost` counts the
+    runs that hung or killed the guest without a report.
+    """
+
+    workdir: Path
+    runs: int
+    seconds: float
+    corpus: int
+    blocks: int
+    segments: int
+    lost: int
+    findings: Mapping[Path, Finding]
+    unconfirmed: Mapping[str, Path]
+    notes: tuple[str, ...]
+    expected: Expected | None
+
+    @classmethod
+    def of(cls, campaign: Campaign) -> Fuzzing:
+        known, now = campaign.known, campaign.latest
+        return cls(
+            known.folder.path,
+            now.runs,
+            now.seconds,
+            now.corpus,
+            now.blocks,
+            now.segments,
+            known.lost,
+            {found.file: found.finding for found in campaign.found.values() if found.file},
+            {
+                title: file
+                for title, file in dict(known.unconfirmed).items()
+                if title not in campaign.found
+            },
+            (*campaign.orders.notes, *known.folder.notes),
+            campaign.settings.expected,
+        )
+
+    def likeness(self, finding: Finding) -> Likeness | None:
+        """Compare a finding with the report that was expected, if one was."""
+        return self.expected.likeness(finding.report) if self.expected else None
+
+    def remarks(self) -> list[str]:
+        """Give `unconfirmed` and `notes` as sentences."""
+        once = (f'"{t}" could not be had again; see {file}' for t, file in self.unconfirmed.items())
+        return [f"Note: {note}." for note in (*once, *self.notes)]
+
+    def __repr__(self) -> str:
+        lost = f", of which {self.lost} were lost," if self.lost else ""
+        lines = [
+            f"{self.runs:,} runs{lost} in {self.seconds:.0f} s: {self.corpus:,} programs, "
+            f"{self.blocks:,} blocks, {self.segments:,} segments. The work is in {self.workdir}."
+        ]
+        for file, finding in self.findings.items():
+            likeness = self.likeness(finding)
+            lines += ["", f"{file}: {finding!r}", *[str(likeness)] * bool(likeness)]
+        if not self.findings:
+            lines.append(f"No finding. Not explored: {'; '.join(NEVER_SEEN)}.")
+        return "\n".join([*lines, *self.remarks()])
+
+
+def fuzz(
+    seconds: float,
+    *,
+    calls: Iterable[str] = (),
+    describe: Descriptions | File | Iterable[File] = (),
+    programs: Program | File | Iterable[Program | File] = (),
+    workdir: File | None = None,
+    strategy: StrategyName = "default",
+    seed: int = 0,
+    without: Iterable[str] = (),
+    added: Iterable[str] = (),
+    cases: Iterable[str] = (),
+    fixed: bool = False,
+    expect: Expected | File | None = None,
+    findings: int | None = None,
+    kernel: str = "default",
+    jobs: int = 1,
+    scheduler: str | None = None,
+    timeout: float = 5.0,
+) -> Fuzzing:
+    """Fuzz some groups of `calls` for this long, or until there are this many new `findings`.
+
+    `describe` adds calls, and `programs` are to start from. `cases` brings back their bugs, and
+    uses nothing else of them. The burst resumes from `workdir`, which is a new one by default.
+    """
+    options = {name: value for name, value in locals().items() if name != "workdir"}
+    settings, orders = Request(**options).checked()
+    campaign = Campaign(settings, orders, Path(workdir) if workdir else fresh_folder())
+    for note in (*orders.notes, *campaign.known.folder.notes):
+        say(f"Note: {note}.")
+    try:
+        _watch(campaign)
+    finally:
+        campaign.abandon()
+        campaign.wait()
+    if campaign.error:
+        raise campaign.error
+    return Fuzzing.of(campaign)
+
+
+def _watch(campaign: Campaign) -> None:
+    told, total = set(campaign.found), round(campaign.orders.seconds)
+    with progress_bar("Fuzzing", total, "s", delay=2, leave=False) as bar:
+        while campaign.is_active:
+            campaign.wait(0.2)
+            now = campaign.latest
+            bar.set_postfix_str(str(now), refresh=False)
+            bar.update(min(int(now.seconds), total) - bar.n)
+            for title in campaign.known.titles - told:
+                bar.clear()
+                say(f"After {now.seconds:.0f} s: {title}. Shrinking it.")
+                told.add(title)

@@ -1,0 +1,36 @@
+"""The pairs that wait to be raced."""
+
+import heapq
+import itertools
+from collections import Counter
+
+from kconc_lab.fuzzing.harvest import Candidate
+
+_MAX_WAITING = 2000
+
+
+class Backlog:
+    """`tried` counts the races of each conflict. Promise only falls, so it is checked late."""
+
+    def __init__(self) -> None:
+        self.tried: Counter[int] = Counter()
+        self._heap: list[tuple[float, int, Candidate]] = []
+        self._arrivals = itertools.count()
+
+    def add(self, candidate: Candidate) -> None:
+        promise = candidate.pair.promise(self.tried)
+        heapq.heappush(self._heap, (-promise, next(self._arrivals), candidate))
+        if len(self._heap) > 2 * _MAX_WAITING:
+            self._heap = heapq.nsmallest(_MAX_WAITING, self._heap)
+
+    def take(self) -> Candidate:
+        """Give the pair with the most promise, and count its conflicts as tried."""
+        while True:
+            rank, arrival, candidate = heapq.heappop(self._heap)
+            if (now := -candidate.pair.promise(self.tried)) <= rank:
+                self.tried.update(candidate.pair.conflicts.keys())
+                return candidate
+            heapq.heappush(self._heap, (now, arrival, candidate))
+
+    def __len__(self) -> int:
+        return len(self._heap)

@@ -1,0 +1,125 @@
+"""All that a burst has learnt, kept in step with its folder."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from kconc_lab.core.errors import InputError
+from kconc_lab.core.finding import Finding
+from kconc_lab.core.report import Report
+from kconc_lab.explore.background import Found
+from kconc_lab.fuzzing.backlog import Backlog
+from kconc_lab.fuzzing.bitmap import BLOCK_BITS, SEGMENT_BITS, Bitmap
+from kconc_lab.fuzzing.folder import SavedCoverage, WorkFolder
+from kconc_lab.fuzzing.harvest import Harvest, Settings
+from kconc_lab.programs.descriptions import descriptions_in
+from kconc_lab.programs.program import Program
+from kconc_lab.programs.reading import without_descriptions
+
+
+class Knowledge:
+    """`unrun` holds programs that have not run on this kernel. Findings go by title."""
+
+    def __init__(self, folder: WorkFolder, settings: Settings) -> None:
+        self.folder, self.runs, self.lost = folder, 0, 0
+        self.corpus: list[str] = []
+        self.unrun: list[str] = []
+        self.blocks = np.empty(0, np.uint32)
+        self.segments, self.backlog = Bitmap(SEGMENT_BITS), Backlog()
+        self.sightings: Counter[str] = Counter()
+        self.unconfirmed: dict[str, Path] = {}
+        self.found = {
+            finding.title: Found(finding, 0, 0, file)
+            for file, finding in folder.findings("findings").items()
+        }
+        self.suspects = {
+            finding.title: Found(finding, 0, 0, file)
+            for file, finding in folder.findings("suspects").items()
+            if finding.title not in self.found
+        }
+        self._seen = Bitmap(BLOCK_BITS)
+        self._described = descriptions_in(settings.descriptions)
+        conditions = (
+            Path(settings.kernel).name,
+            settings.reverts,
+            settings.base,
+            settings.expected,
+        )
+        self._key = xxhash.xxh3_64_hexdigest(repr(conditions).encode(errors="replace"))
+        self._load(settings)
+
+    @property
+    def titles(self) -> frozenset[str]:
+        return frozenset({*self.found, *self.suspects})
+
+    def absorb(self, harvest: Harvest) -> None:
+        self.runs, self.lost = self.runs + harvest.runs, self.lost + len(harvest.lost)
+        self.sightings += harvest.sightings
+        for suspect in harvest.suspects:
+            if suspect.title not in self.titles:
+                file = self.folder.save_finding("suspects", suspect)
+                self.suspects[suspect.title] = Found(suspect, self.runs, 1, file)
+        for report, program in harvest.unconfirmed:
+            self._keep_unconfirmed(report, program)
+        for discovery in harvest.discoveries:
+            if len(self._seen.fresh(discovery.blocks)):
+                self.folder.save_program(
+                    Program.parse(discovery.text, descriptions=self._described)
+                )
+                self.blocks = np.concatenate([self.blocks, self._seen.add(discovery.blocks)])
+                self.corpus += [discovery.text] * (discovery.text not in self.corpus)
+        for candidate in harvest.candidates:
+            self.backlog.add(candidate)
+        if harvest.segments:
+            self.segments.add(np.concatenate(harvest.segments))
+        self.found = {
+            title: replace(found, times=self.sightings[title])
+            for title, found in self.found.items()
+        }
+
+    def settle(self, title: str, finding: Finding | None) -> None:
+        """Replace a suspect with its finding, or set it aside if it did not come back."""
+        suspect = self.suspects[title]
+        if finding:
+            file = self.folder.save_finding("findings", finding)
+            found = Found(finding, suspect.first_run, self.sightings[title], file)
+            self.found = self.found | {title: found}
+        else:
+            self._keep_unconfirmed(suspect.finding.report, suspect.finding.scenario.source)
+        assert suspect.file
+        suspect.file.unlink(missing_ok=True)
+        del self.suspects[title]
+
+    def save_coverage(self) -> None:
+        conflicts = np.array(list(self.backlog.tried.items()), np.uint64).reshape(-1, 2)
+        self.folder.save_coverage(
+            self._key, SavedCoverage(self.blocks, self.segments.bytes, conflicts)
+        )
+
+    def _keep_unconfirmed(self, report: Report, program: str) -> None:
+        if report.title not in self.unconfirmed:
+            self.unconfirmed[report.title] = self.folder.save_unconfirmed(report, program)
+
+    def _load(self, settings: Settings) -> None:
+        chosen = {syscall.name for syscall in self._described.chosen(settings.groups)}
+        others = 0
+        for file, text in self.folder.programs():
+            with self.folder.noting():
+                program = Program.parse(without_descriptions(text), str(file), self._described)
+                if not program.calls and not program.lacking:
+                    raise InputError(f"{file} has no call")
+                if program.lacking or {call.syscall.name for call in program.calls} - chosen:
+                    others += 1
+                else:
+                    self.corpus.append(str(program))
+        if others:
+            self.folder.notes.append(f"{others} programs of the corpus make other calls, and rest")
+        if saved := self.folder.coverage(self._key):
+            self.blocks = self._seen.add(saved.blocks)
+            self.segments.load(saved.segments)
+            self.backlog.tried.update(dict(saved.conflicts.tolist()))
+        else:
+            self.unrun = list(self.corpus)

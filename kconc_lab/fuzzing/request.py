@@ -1,0 +1,126 @@
+"""What a user asks of a burst, checked before any guest boots."""
+
+import os
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from kconc_lab.cases import case_named
+from kconc_lab.core.errors import InputError
+from kconc_lab.core.expected import Expected
+from kconc_lab.core.scenario import Scenario
+from kconc_lab.explore.registry import StrategyName, portable, strategy_named
+from kconc_lab.explore.target import Target
+from kconc_lab.fuzzing.campaign import Orders
+from kconc_lab.fuzzing.generation import Generator
+from kconc_lab.fuzzing.harvest import Settings
+from kconc_lab.guest import tools
+from kconc_lab.guest.advice import advice_for
+from kconc_lab.guest.build.builder import kernel_named
+from kconc_lab.guest.prepared import Prepared
+from kconc_lab.programs.descriptions import Descriptions
+from kconc_lab.programs.program import Program
+
+File = str | os.PathLike[str]
+
+MAX_JOBS = 256
+
+
+def _several(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `fuzz`."""
+
+    seconds: float
+    calls: Iterable[str] = ()
+    describe: Descriptions | File | Iterable[File] = ()
+    programs: Program | File | Iterable[Program | File] = ()
+    strategy: StrategyName = "default"
+    seed: int = 0
+    without: Iterable[str] = ()
+    added: Iterable[str] = ()
+    cases: Iterable[str] = ()
+    fixed: bool = False
+    expect: Expected | File | None = None
+    findings: int | None = None
+    kernel: str = "default"
+    jobs: int = 1
+    scheduler: str | None = None
+    timeout: float = 5.0
+
+    def checked(self) -> tuple[Settings, Orders]:
+        """Raise InputError for any mistake. The kernel is built if it is missing."""
+        if not (self.seconds > 0 and 0 < self.timeout <= 3600 and 0 < self.jobs <= MAX_JOBS):
+            raise InputError(
+                f"a burst needs seconds above 0, a timeout of up to 3600, and 1 to {MAX_JOBS} jobs."
+            )
+        strategy_named(self.strategy)
+        groups, target = tuple(_several(self.calls)), self._target()
+        expected = Expected.of(self.expect) if self.expect else None
+        Descriptions().chosen(groups)
+        tools.require(tools.TO_COMPILE if self.scheduler else tools.TO_RUN)
+
+        kernel, described = kernel_named(self.kernel), self.describe
+        if not isinstance(described, Descriptions):
+            described = Descriptions.from_files(*_several(described), headers=kernel.headers)
+        programs = [
+            given if isinstance(given, Program) else Program.load(given, described)
+            for given in _several(self.programs)
+        ]
+        notes = [f"{p.name}: {remark}" for p in programs for remark in p.remarks]
+        for program in programs:
+            described = described.covering(call.syscall for call in program.calls)
+            Prepared(program.scenario(), kernel)
+        notes += _unusable(described, groups)
+        notes += advice_for(expected, kernel) if expected else []
+        Prepared(target.scenario, kernel).planner.steps(target.serial)
+
+        strategy = portable(self.strategy)
+        where, reverts = str(kernel.folder), target.scenario.reverts
+        texts = tuple(map(str, programs))
+        return (
+            Settings(
+                where,
+                described.text,
+                groups,
+                reverts,
+                target.serial,
+                strategy,
+                expected,
+                self.timeout,
+            ),
+            Orders(
+                self.seconds,
+                self.seed,
+                self.jobs,
+                self.scheduler,
+                self.findings,
+                texts,
+                tuple(notes),
+            ),
+        )
+
+    def _target(self) -> Target:
+        """Gather the changes to the kernel, with an empty program."""
+        cases = [Target.of(case_named(name), fixed=self.fixed) for name in _several(self.cases)]
+        if self.fixed and not cases:
+            raise InputError("only a case has a repaired twin for --fixed. Name one with --case.")
+        reverts = sorted({name for case in cases for name in case.scenario.reverts})
+        target = Target(Scenario("", "the burst.syz", reverts=tuple(reverts)))
+        for case in cases:
+            target = target.changed(case.without, case.added)
+        return target.changed(self.without, self.added)
+
+
+def _unusable(described: Descriptions, groups: tuple[str, ...]) -> list[str]:
+    usable = Generator(described.chosen(groups), random.Random()).syscalls
+    own = [syscall for syscall in described.own_calls() if syscall.generated]
+    return [
+        f"{syscall.name} is never made: it needs a resource that no chosen call makes"
+        for syscall in own
+        if syscall not in usable
+    ]

@@ -1,0 +1,46 @@
+"""Stage two: pairs of calls, raced by a strategy for as long as that shows new segments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kconc_lab.explore.exploration import Effort, Exploration
+from kconc_lab.explore.metrics import segment_coverage
+from kconc_lab.explore.registry import strategy_named
+from kconc_lab.explore.target import Target
+from kconc_lab.fuzzing.harvest import Candidate
+from kconc_lab.fuzzing.rig import BurstJob, Rig
+from kconc_lab.programs.calls import raced
+
+_RUNS_A_PAIR = 20
+_RUNS_A_FAVOURED_PAIR = 60
+_BARREN_RUNS = 6
+
+
+@dataclass(frozen=True)
+class Race(BurstJob):
+    candidates: tuple[Candidate, ...]
+
+    def work(self, rig: Rig) -> None:
+        for candidate in self.candidates:
+            with rig.losable():
+                _race(rig, candidate)
+
+
+def _race(rig: Rig, candidate: Candidate) -> None:
+    pair, settings = candidate.pair, rig.settings
+    calls = raced(rig.calls_in(candidate.text)[: pair.second + 1], pair.first, pair.second)
+    assert calls
+    target = Target(rig.scenario(calls), settings.base.without, settings.base.added)
+    budget = round(_RUNS_A_PAIR + pair.favour * (_RUNS_A_FAVOURED_PAIR - _RUNS_A_PAIR))
+    effort = Effort(strategy_named(settings.strategy), budget, rig.random.getrandbits(32))
+    barren = 0
+    for run in Exploration(rig, target, effort, rig.bench.guard):
+        if run.report:
+            rig.judge(run)
+            return
+        fresh = rig.segments.add(np.asarray(segment_coverage(run)))
+        rig.harvest.segments.append(fresh)
+        barren = 0 if len(fresh) else barren + 1
+        if barren >= _BARREN_RUNS * budget // _RUNS_A_PAIR:
+            return

@@ -1,0 +1,1 @@
+"""Descriptions of system calls, and programs made of them, in syzkaller's two languages."""

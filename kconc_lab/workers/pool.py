@@ -1,0 +1,47 @@
+"""Handing jobs to workers. Each future gives a job's result, or the KconcError in its place."""
+
+from __future__ import annotations
+
+import queue
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Protocol
+
+from kconc_lab.workers.bench import Job
+from kconc_lab.workers.child import Child, pack
+
+
+class Pool(Protocol):
+    @property
+    def size(self) -> int:
+        """How many jobs can run at once, for now."""
+
+    def submit(self, job: Job) -> Future[Any]: ...
+
+    def close(self) -> None:
+        """End the workers' processes, and drop the jobs that are left."""
+
+
+class LocalPool:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._children = [Child() for _ in range(size)]
+        self._threads = ThreadPoolExecutor(size)
+        self._idle: queue.SimpleQueue[Child] = queue.SimpleQueue()
+        for child in self._children:
+            self._idle.put(child)
+
+    def submit(self, job: Job) -> Future[Any]:
+        return self._threads.submit(self._run, job)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for child in self._children:
+            child.close()
+        self._threads.shutdown()
+
+    def _run(self, job: Job) -> Any:
+        child = self._idle.get()
+        try:
+            return child.run(pack(job), job.kernel, job.patience)
+        finally:
+            self._idle.put(child)

@@ -16,26 +16,33 @@ from kconc_lab.programs.calls import Calls, raced
 # What a conflict is worth if one lock covers both accesses, or both are atomic updates.
 _GUARDED = 0.1
 _FAVOUR = 30
+_NEAR_EVENTS = 12
+_EVENTS_A_RUN_COSTS = 300
 _ACCESSES_KEPT = 8
 
 
 @dataclass(frozen=True)
 class Pair:
-    """Each of `conflicts` stands for two sites, and has a weight. `favour` is from 0 to 1."""
+    """Each of `conflicts` stands for two sites, and has a weight. `favour` is from 0 to 1.
+
+    `events` counts those of both calls.
+    """
 
     first: int
     second: int
     conflicts: Mapping[int, float]
     favour: float
+    events: int
 
     def promise(self, tried: Mapping[int, int] | None = None) -> float:
         """Conflicts count for less each time that they have been tried.
 
-        The root keeps calls that share a great deal from crowding out all others.
+        A few new ones are nearly as good as many, and short calls are explored sooner.
         """
         times = (tried or {}).get
         worth = sum(weight / (1 + times(key, 0)) ** 3 for key, weight in self.conflicts.items())
-        return float(worth**0.5 * (1 + _FAVOUR * self.favour))
+        cost = (_EVENTS_A_RUN_COSTS + self.events) ** 0.5
+        return float(worth / (worth + 2) * (1 + _FAVOUR * self.favour) / cost)
 
 
 class _Access(NamedTuple):
@@ -43,22 +50,30 @@ class _Access(NamedTuple):
     writes: bool
     is_update: bool
     locks: frozenset[int]
+    is_unordered: bool
+    """Whether it is near a barrier that is off."""
 
 
 def pairs_in(run: Run, calls: Calls, expected: Expected | None = None) -> list[Pair]:
-    """A pair is favoured for passing a barrier that is off, or reaching the expected stack."""
-    if not run.calls:
+    """A pair is favoured for a conflict near a barrier that is off, or for reaching the expected stack."""
+    if not run.calls or run.events.empty:
         return []
     ends = [call.events for call in run.calls]
     call_of = np.searchsorted(np.maximum.accumulate(ends), np.arange(len(run.events)), "right")
     conflicts: dict[tuple[int, int], dict[int, float]] = defaultdict(dict)
+    unordered = set()
     for users in _shared_words(run, call_of):
-        for one, other in itertools.combinations_with_replacement(sorted(users), 2):
-            for key, weight in _conflicts(users[one], users[other]):
-                known = conflicts[one, other]
-                known[key] = max(weight, known.get(key, 0))
+        callers = sorted(users)
+        # The first to touch a word may have allocated it, and its double would have its own.
+        for pair in (
+            *itertools.combinations(callers, 2),
+            *zip(callers[1:], callers[1:], strict=True),
+        ):
+            for key, weight, is_unordered in _conflicts(users[pair[0]], users[pair[1]]):
+                conflicts[pair][key] = max(weight, conflicts[pair].get(key, 0))
+                unordered |= {pair} if is_unordered else set()
 
-    passed_off = set(call_of[run.events["disabled"].to_numpy()].tolist())
+    lengths = np.bincount(call_of, minlength=len(calls)).tolist()
     wanted = _weights(expected) if expected else {}
     reached = [
         _functions(run, call_of == n) & wanted.keys() if wanted else set()
@@ -67,10 +82,10 @@ def pairs_in(run: Run, calls: Calls, expected: Expected | None = None) -> list[P
 
     def favour(one: int, other: int) -> float:
         share = sum(wanted[function] for function in reached[one] | reached[other])
-        return share if expected else float(bool(passed_off & {one, other}))
+        return share if expected else float((one, other) in unordered)
 
     return [
-        Pair(one, other, found, favour(one, other))
+        Pair(one, other, found, favour(one, other), lengths[one] + lengths[other])
         for (one, other), found in conflicts.items()
         if raced(calls, one, other)
     ]
@@ -90,12 +105,14 @@ def _shared_words(run: Run, call_of: Array) -> Iterator[dict[int, list[_Access]]
     rows = rows[np.isin(words[rows], words[rows[1:][passes_on]])]
 
     changes, held = _lock_sets(run)
-    columns = (words, call_of, events["site"].to_numpy(), writes, updates)
+    window = np.ones(2 * _NEAR_EVENTS + 1)
+    near = np.convolve(events["disabled"].to_numpy(), window)[_NEAR_EVENTS:]
+    columns = (words, call_of, events["site"].to_numpy(), writes, updates, near > 0)
     table = zip(*(c[rows].tolist() for c in columns), np.searchsorted(changes, rows), strict=True)
     for _, group in itertools.groupby(table, key=lambda row: row[0]):
         users: dict[int, dict[_Access, None]] = defaultdict(dict)
-        for _, call, site, is_write, is_update, locks in group:
-            users[call][_Access(site, is_write, is_update, held[locks])] = None
+        for _, call, site, is_write, is_update, is_near, locks in group:
+            users[call][_Access(site, is_write, is_update, held[locks], is_near)] = None
         yield {call: list(own)[:_ACCESSES_KEPT] for call, own in users.items()}
 
 
@@ -112,12 +129,13 @@ def _lock_sets(run: Run) -> tuple[Array, list[frozenset[int]]]:
     return changes, held
 
 
-def _conflicts(ones: list[_Access], others: list[_Access]) -> Iterator[tuple[int, float]]:
+def _conflicts(ones: list[_Access], others: list[_Access]) -> Iterator[tuple[int, float, bool]]:
     for one, other in itertools.product(ones, others):
         if one.writes or other.writes:
             is_guarded = one.locks & other.locks or (one.is_update and other.is_update)
             low, high = sorted((one.site, other.site))
-            yield low << 32 | high, _GUARDED if is_guarded else 1.0
+            is_unordered = (one.is_unordered or other.is_unordered) and not is_guarded
+            yield low << 32 | high, _GUARDED if is_guarded else 1.0, is_unordered
 
 
 def _weights(expected: Expected) -> dict[str, float]:

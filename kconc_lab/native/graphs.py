@@ -1,6 +1,7 @@
 """A run's graph in the native core, its segments, and plans for another order."""
 
 from collections.abc import Iterable
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -32,6 +33,7 @@ _ROLES = {
     "end": END,
 }
 _ROLE_OF_KIND = np.array([_ROLES.get(kind, 0) for kind in KINDS.values()], np.uint8)
+_known_roles: WeakKeyDictionary[Run, Array] = WeakKeyDictionary()
 
 
 def label_of(point: Point) -> int:
@@ -61,6 +63,13 @@ def values_read(run: Run) -> Array:
 
 
 def _roles_of(run: Run) -> Array:
+    """A strategy and a metric each make a graph of one run."""
+    if run not in _known_roles:
+        _known_roles[run] = _find_roles(run)
+    return _known_roles[run]
+
+
+def _find_roles(run: Run) -> Array:
     events = run.events
     roles: Array = _ROLE_OF_KIND[events["kind"].cat.codes.to_numpy()]
     roles[(roles == LOCK | WRITES) & events["shared"].to_numpy()] = LOCK | READS

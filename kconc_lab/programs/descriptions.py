@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -67,6 +68,10 @@ class Descriptions:
 
     def extended(self, text: str, name: str) -> Descriptions:
         """Return these descriptions with more."""
+        # Most programs only repeat what is here, and parsing that would cost several runs.
+        declarations = re.split(r"\n(?=[^\s}\]])", text.strip())
+        if all(self._has(declaration) for declaration in filter(None, declarations)):
+            return self
         more = Descriptions(self.text)
         more._add(text, name, None)
         return more
@@ -116,6 +121,11 @@ class Descriptions:
         own = [syscall.name for syscall in self.own_calls()]
         return f"<Descriptions of {', '.join(own) or 'the built-in calls'}>"
 
+    def _has(self, text: str) -> bool:
+        if define := re.fullmatch(r"define (\w+) (\S+)", text):
+            return define[1] in self._constants and f"{self._constants[define[1]]:#x}" == define[2]
+        return text in self._texts
+
     def _named(self, names: Iterable[str]) -> list[Syscall]:
         return list(filter(None, map(self.syscall, dict.fromkeys(names))))
 
@@ -128,6 +138,7 @@ class Descriptions:
         self._table |= self._own
         self._constants |= self._own_constants
         self._resolved.clear()
+        self._texts = {declaration.text for declaration in self._table.values()}
         for declaration in declarations:
             Resolver(self._table, self._constants).check(declaration)
 

@@ -50,10 +50,11 @@ def read_calls(text: str, file: str, descriptions: Descriptions | None = None) -
         raise InputError(f"{file} is over {MAX_TEXT_BYTES >> 20} MiB. Is it really a program?")
     lines = [line.strip() for line in normalised(text).split("\n")]
     mark = DESCRIPTION_MARK.strip()
-    own = "\n".join(line[len(mark) :] if line.startswith(mark) else "" for line in lines)
-    if own.strip():
-        descriptions = descriptions.extended(own, file) if descriptions else Descriptions(own, file)
-    reader = _Reader(file, descriptions or descriptions_in())
+    own = "\n".join(
+        line[len(mark) :].removeprefix(" ") if line.startswith(mark) else "" for line in lines
+    )
+    descriptions = descriptions or descriptions_in()
+    reader = _Reader(file, descriptions.extended(own, file))
     for number, line in enumerate(lines, 1):
         if line and not line.startswith("#"):
             reader.read(parse_line(line, file, number), number)

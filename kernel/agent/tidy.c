@@ -48,13 +48,18 @@ static void forget_closed_connections(void)
 	}
 }
 
+static void join_new_keyring(void)
+{
+	session_keyring = keyctl(KEYCTL_JOIN_SESSION_KEYRING, 0, 0);
+	keyctl(KEYCTL_SETPERM, session_keyring, KEYRING_PERMISSIONS);
+}
+
 /* A user's kernel may lack keys or sockets, so their failures are ignored. */
 static bool begin(void)
 {
 	const struct sigaction interrupt = { .sa_handler = ignore };
 
-	session_keyring = keyctl(KEYCTL_JOIN_SESSION_KEYRING, 0, 0);
-	keyctl(KEYCTL_SETPERM, session_keyring, KEYRING_PERMISSIONS);
+	join_new_keyring();
 	dup2(socket(AF_INET, SOCK_DGRAM, 0), KEPT_SOCKET);
 	forget_closed_connections();
 	signal(SIGIO, SIG_IGN);
@@ -82,10 +87,11 @@ static bool empty_the_folder(void)
 
 static bool empty_the_keyring(void)
 {
-	return session_keyring < 0 ||
-	       (!keyctl(KEYCTL_CLEAR, session_keyring, 0) &&
-		keyctl(KEYCTL_GET_KEYRING_ID, KEY_SPEC_THREAD_KEYRING, 0) < 0 &&
-		keyctl(KEYCTL_GET_KEYRING_ID, KEY_SPEC_PROCESS_KEYRING, 0) < 0);
+	/* That fails if it was revoked or replaced. A new one costs new threads too. */
+	if (session_keyring > 0 && keyctl(KEYCTL_CLEAR, session_keyring, 0))
+		join_new_keyring();
+	return keyctl(KEYCTL_GET_KEYRING_ID, KEY_SPEC_THREAD_KEYRING, 0) < 0 &&
+	       keyctl(KEYCTL_GET_KEYRING_ID, KEY_SPEC_PROCESS_KEYRING, 0) < 0;
 }
 
 static bool bring_up_loopback(void)

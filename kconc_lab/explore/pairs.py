@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import xxhash
 
 from kconc_lab.core.expected import Expected, plain_name
 from kconc_lab.core.run import Run
@@ -14,7 +15,7 @@ from kconc_lab.native.structs import Array
 from kconc_lab.programs.calls import Calls, raced
 
 # What a conflict is worth if one lock covers both accesses, or both are atomic updates.
-_GUARDED = 0.1
+_GUARDED = 0.25
 _FAVOUR = 30
 _NEAR_EVENTS = 12
 _EVENTS_A_RUN_COSTS = 300
@@ -23,7 +24,7 @@ _ACCESSES_KEPT = 8
 
 @dataclass(frozen=True)
 class Pair:
-    """Each of `conflicts` stands for two sites, and has a weight. `favour` is from 0 to 1.
+    """Each of `conflicts` stands for two sites, or for the two calls, and has a weight. `favour` is from 0 to 1.
 
     `events` counts those of both calls.
     """
@@ -55,7 +56,7 @@ class _Access(NamedTuple):
 
 
 def pairs_in(run: Run, calls: Calls, expected: Expected | None = None) -> list[Pair]:
-    """A pair is favoured for a conflict near a barrier that is off, or for reaching the expected stack."""
+    """Favour goes by the expected stack, or else to conflicts near a barrier that is off."""
     if not run.calls or run.events.empty:
         return []
     ends = [call.events for call in run.calls]
@@ -72,6 +73,11 @@ def pairs_in(run: Run, calls: Calls, expected: Expected | None = None) -> list[P
             for key, weight, is_unordered in _conflicts(users[pair[0]], users[pair[1]]):
                 conflicts[pair][key] = max(weight, conflicts[pair].get(key, 0))
                 unordered |= {pair} if is_unordered else set()
+
+    for (one, other), found in conflicts.items():
+        # Many calls check an object in the same helper, and then each does its own thing.
+        names = " ".join(sorted(calls[n].syscall.name for n in (one, other)))
+        found[xxhash.xxh3_64_intdigest(names)] = max(found.values())
 
     lengths = np.bincount(call_of, minlength=len(calls)).tolist()
     wanted = _weights(expected) if expected else {}

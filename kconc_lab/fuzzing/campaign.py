@@ -22,7 +22,7 @@ from kconc_lab.workers.child import WorkerEnded
 from kconc_lab.workers.opening import open_pool
 from kconc_lab.workers.pool import Pool
 
-_STAGE_ONE_SHARE = 0.4
+_STAGE_ONE_SHARE = 0.35
 _JOB_SECONDS = 1.0
 _PARENTS_A_JOB = 24
 _GIVEN_A_JOB = 16

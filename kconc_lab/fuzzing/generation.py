@@ -1,6 +1,7 @@
 """New calls, with new arguments, and the calls that make the resources which they need."""
 
 import random
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -80,6 +81,8 @@ class Context:
     calls: list[Call]
     variables: Iterator[int]
     chain: int = 0
+    focus: int | None = None
+    """The variable that the call in the making is to use."""
 
     @classmethod
     def at(cls, calls: Calls, position: int) -> "Context":
@@ -97,24 +100,27 @@ class Generator:
         self.random = chance
         self._signatures = _usable(syscalls)
         self.syscalls = list(self._signatures)
+        self._starters = [s for s in self.syscalls if s.name not in shared_calls()] or self.syscalls
+        self._takers: dict[tuple[str, ...], list[Syscall]] = defaultdict(list)
+        for syscall, signature in self._signatures.items():
+            for lineage in dict.fromkeys(kind.lineage for kind in signature.takes):
+                self._takers[lineage].append(syscall)
 
     def program(self) -> Calls:
         context = Context.at((), 0)
-        for _ in range(self.random.randint(2, 6)):
+        for _ in range(self.random.randint(3, 8)):
             self.append_call(context)
         return tuple(context.calls)
 
     def append_call(self, context: Context) -> None:
-        """Favour a call that works on what the program has made, since races need sharing."""
-        made = {kind.lineage: kind for call in context.calls for kind in call.makes.values()}
-
-        def weight(syscall: Syscall) -> float:
-            takes = self._signatures[syscall].takes
-            there = sum(any(m.is_a(kind) for m in made.values()) for kind in takes)
-            return (0.4 if syscall.name in shared_calls() else 1) * (6 if there else 1)
-
-        syscall = self.random.choices(self.syscalls, list(map(weight, self.syscalls)))[0]
-        self._append(syscall, context)
+        """Most calls work on something that the program has made, since races need sharing."""
+        made = [item for call in context.calls for item in call.makes.items()]
+        if made and self.random.random() < 0.85:
+            uses = [sum(variable in call.uses for call in context.calls) for variable, _ in made]
+            variable, kind = self.random.choices(made, [1 + count for count in uses])[0]
+            if self._append_user(variable, kind, context, own_kind_odds=0.5):
+                return
+        self._append(self.random.choice(self._starters), context)
 
     def value(self, kind: Type, direction: str, context: Context) -> Value:
         chance = self.random
@@ -147,6 +153,19 @@ class Generator:
                 return Choice(chosen.name, inner)
         return None
 
+    def _append_user(
+        self, variable: int, kind: Resource, context: Context, own_kind_odds: float
+    ) -> bool:
+        """The few calls for a resource's own kind would be lost among those for any descriptor."""
+        lineages = (kind.lineage[:length] for length in range(len(kind.lineage), 0, -1))
+        if not (levels := [self._takers[lineage] for lineage in lineages if self._takers[lineage]]):
+            return False
+        takers = levels[0] if self.random.random() < own_kind_odds else self.random.choice(levels)
+        outer, context.focus = context.focus, variable
+        self._append(self.random.choice(takers), context)
+        context.focus = outer
+        return True
+
     def _append(self, syscall: Syscall, context: Context) -> None:
         arguments = self.value(syscall.arguments, "in", context)
         result = next(context.variables) if syscall.result else None
@@ -154,6 +173,9 @@ class Generator:
 
     def _resource(self, kind: Resource, context: Context) -> Value:
         chance, there = self.random, context.fitting(kind)
+        if context.focus in there:
+            focus, context.focus = context.focus, None
+            return Use(focus)
         has_own_special = len(kind.specials) > 1
         if chance.random() < (0.5 if has_own_special or kind.optional else 0.01):
             return kind.specials[0 if kind.optional else -1]
@@ -165,9 +187,13 @@ class Generator:
                 needy = [sum(k.is_a(kind) for k in self._signatures[s].takes) for s in makers]
                 context.chain += 1
                 self._append(chance.choices(makers, [0.2**count for count in needy])[0], context)
-                context.chain -= 1
                 made = context.calls[-1].makes
-                there = [variable for variable in made if made[variable].is_a(kind)] or there
+                new = [variable for variable in made if made[variable].is_a(kind)]
+                # Many objects are of no use until they have been configured.
+                while new and context.chain < _MAX_CHAIN and chance.random() < 0.45:
+                    self._append_user(new[0], made[new[0]], context, own_kind_odds=1)
+                context.chain -= 1
+                there = new or there
         if not there:
             return kind.specials[-1]
         uses = [sum(variable in call.uses for call in context.calls) for variable in there]

@@ -7,14 +7,14 @@ from kconc_lab.programs.calls import Call, Calls, in_sequence, mended, new_varia
 from kconc_lab.programs.types import Const, Length, Struct
 from kconc_lab.programs.values import Made
 
-MAX_LENGTH = 16
+MAX_LENGTH = 20
 
 
 def mutated(calls: Calls, generator: Generator, others: Sequence[Calls] = ()) -> Calls:
     """`others` are programs to take calls from."""
     chance, calls = generator.random, in_sequence(calls)
     limit = max(MAX_LENGTH, len(calls))
-    for _ in range(chance.choice((1, 2, 2, 3, 4))):
+    for _ in range(chance.choice((1, 2, 3, 4, 6))):
         draw = chance.random()
         if draw < 0.6 or not calls:
             calls = _with_new_call(calls, generator)
@@ -36,7 +36,7 @@ def mutated(calls: Calls, generator: Generator, others: Sequence[Calls] = ()) ->
 
 def _with_new_call(calls: Calls, generator: Generator) -> Calls:
     # Later places have more resources to work on.
-    position = max(generator.random.randint(0, len(calls)) for _ in range(3))
+    position = max(generator.random.randint(0, len(calls)) for _ in range(2))
     generator.append_call(context := Context.at(calls, position))
     return (*context.calls, *calls[position:])
 

@@ -15,7 +15,7 @@ from kconc_lab.core.schedule import Schedule
 from kconc_lab.core.site import Site
 from kconc_lab.explore.registry import strategy_named
 from kconc_lab.explore.triage import confirm
-from kconc_lab.fuzzing.bitmap import SEGMENT_BITS, Bitmap
+from kconc_lab.fuzzing.bitmap import BLOCK_BITS, SEGMENT_BITS, Bitmap
 from kconc_lab.fuzzing.generation import Generator
 from kconc_lab.fuzzing.harvest import Harvest, Settings
 from kconc_lab.guest.guest import Guest
@@ -37,7 +37,7 @@ class Rig:
         self.harvest = Harvest()
         self.known_titles: set[str] = set()
         self.random = random.Random()
-        self.segments = Bitmap(SEGMENT_BITS)
+        self.segments, self.unsteady = Bitmap(SEGMENT_BITS), Bitmap(BLOCK_BITS)
         self.offered: Counter[int] = Counter()
         described = descriptions_in(settings.descriptions)
         self.generator = Generator(described.chosen(settings.groups), self.random)

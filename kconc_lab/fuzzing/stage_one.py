@@ -17,7 +17,7 @@ from kconc_lab.programs.calls import Calls, in_sequence
 from kconc_lab.programs.writing import text_of
 
 _GENERATED_SHARE = 0.15
-_PROFILED_SHARE = 0.3
+_PROFILED_SHARE = 0.5
 _OFFERS_OF_A_CONFLICT = 3
 
 
@@ -53,7 +53,7 @@ def _try(rig: Rig, calls: Calls, seen: Bitmap, *, profile: bool) -> list[Calls]:
         _judge_crash(rig, calls, covered)
         return []
     for number in range(len(covered.blocks)):
-        if len(fresh := seen.fresh(_blocks(covered, number))):
+        if len(fresh := rig.unsteady.fresh(seen.fresh(_blocks(covered, number)))):
             found += _keep(rig, calls[: number + 1], fresh, seen)
     if (found or profile) and covered.errors.count(0) > 1:
         _offer_pairs(rig, calls)
@@ -73,7 +73,9 @@ def _keep(rig: Rig, calls: Calls, fresh: Array, seen: Bitmap) -> list[Calls]:
         return fresh[np.isin(fresh, _blocks(covered, -1) % BLOCK_BITS)]
 
     # Some blocks are reached only now and then: when a cache is cold, or a table grows.
-    if not len(fresh := reached(calls)):
+    again = reached(calls)
+    rig.unsteady.add(np.setdiff1d(fresh, again))
+    if not len(fresh := again):
         return []
     last = [len(calls) - 1]
     calls = without_needless_calls(calls, last, lambda fewer: len(reached(fewer)) == len(fresh))

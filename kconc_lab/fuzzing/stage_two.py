@@ -12,9 +12,9 @@ from kconc_lab.fuzzing.harvest import Candidate
 from kconc_lab.fuzzing.rig import BurstJob, Rig
 from kconc_lab.programs.calls import raced
 
-_RUNS_A_PAIR = 20
-_RUNS_A_FAVOURED_PAIR = 60
-_BARREN_RUNS = 6
+_RUNS_A_PAIR = 16
+_RUNS_A_FAVOURED_PAIR = 40
+_BARREN_RUNS = 4
 
 
 @dataclass(frozen=True)

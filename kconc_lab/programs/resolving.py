@@ -216,8 +216,9 @@ class Resolver:
                 return Pages(self._count(given[0], scope) if given else range(1, 3))
             case "void":
                 return Buffer("blob", range(1))
-            case _:
-                scope.refuse(term, f"unknown type {name}. Declare it, or mend the name.")
+        raise InputError(
+            f"{scope.file}:{term.line}: unknown type {name}. Declare it, or mend the name."
+        )
 
     def _string(self, term: Term, scope: _Scope) -> Buffer:
         flavour, given = str(term.head), term.arguments

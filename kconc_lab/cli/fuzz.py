@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> int:
     from kconc_lab.fuzzing.api import fuzz
 
     options = {name: value for name, value in vars(args).items() if name not in ("json", "run")}
-    result = fuzz(**options | {"expect": expected_of(args)})
+    options["expect"] = expected_of(args)
+    result = fuzz(**options)
     if args.json:
         findings = [
             {"title": finding.title, "file": str(file.resolve()), "kind": finding.kind}

@@ -24,9 +24,9 @@ _ACCESSES_KEPT = 8
 
 @dataclass(frozen=True)
 class Pair:
-    """Each of `conflicts` stands for two sites, or for the two calls, and has a weight. `favour` is from 0 to 1.
+    """Each of `conflicts` stands for two sites, or for the two calls, and has a weight.
 
-    `events` counts those of both calls.
+    `favour` is from 0 to 1. `events` counts those of both calls.
     """
 
     first: int
@@ -77,7 +77,7 @@ def pairs_in(run: Run, calls: Calls, expected: Expected | None = None) -> list[P
     for (one, other), found in conflicts.items():
         # Many calls check an object in the same helper, and then each does its own thing.
         names = " ".join(sorted(calls[n].syscall.name for n in (one, other)))
-        found[xxhash.xxh3_64_intdigest(names)] = max(found.values())
+        found[xxhash.xxh3_64_intdigest(names.encode())] = max(found.values())
 
     lengths = np.bincount(call_of, minlength=len(calls)).tolist()
     wanted = _weights(expected) if expected else {}

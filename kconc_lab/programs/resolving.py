@@ -73,7 +73,7 @@ class Resolver:
             if not isinstance(field.type, Scalar | Pointer | Pages):
                 scope.refuse(member.type, f"{field.name} fits no register. Put it behind a ptr.")
         result = self._type(call.terms[0], scope) if call.terms else None
-        if result and not isinstance(result, Resource):
+        if not isinstance(result, Resource | None):
             scope.refuse(call, f"{call.name} can only return a resource.")
         self._check_size(arguments, call, scope)
         generated = not {"disabled", "no_generate"} & {term.head for term in call.attributes}

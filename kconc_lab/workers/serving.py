@@ -9,6 +9,7 @@ import pickle
 import queue
 import sys
 import threading
+import traceback
 from pathlib import Path
 from typing import BinaryIO
 
@@ -35,6 +36,8 @@ def _answer(bench: Bench, pickled: bytes, kernel: str) -> object:
         return error
     except OSError as error:
         return SetupError(f"a worker failed: {error}. Is its disk full?")
+    except Exception:
+        return KconcError(f"a worker met a defect of kconc-lab:\n{traceback.format_exc()}")
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from kconc_lab import Scenario
 ROOT = Path(__file__).resolve().parent.parent
 MAILBOX = ROOT / "examples/mailbox.c"
 WATCH_QUEUE = ROOT / "kconc_lab/cases/watch_queue.c"
+WATCH_QUEUE_PROGRAM = ROOT / "examples/watch_queue.syz"
 WATCH_QUEUE_RELEASE = "kernel/watch_queue.c:post_one_notification"
 
 

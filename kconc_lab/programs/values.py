@@ -116,8 +116,8 @@ def default_of(kind: Type, direction: str, new_variable: Callable[[], int]) -> V
             return 0
         case Buffer():
             size = kind.span.start if kind.span else 0
-            only = kind.choices[0] if len(kind.choices) == 1 else bytes(size)
-            return Blank(size) if direction == "out" else only
+            first_choice = kind.choices[0] if kind.choices else bytes(size)
+            return Blank(size) if direction == "out" else first_choice
         case Pointer(optional=False):
             return Pointed(default_of(kind.target, kind.direction, new_variable))
         case Pointer():

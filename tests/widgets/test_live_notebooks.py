@@ -1,5 +1,7 @@
 """The later notebooks, in real JupyterLab in Chromium, clicked as their text says."""
 
+import re
+
 import pytest
 from browser import follow_to_the_end, press
 from playwright.sync_api import expect
@@ -68,3 +70,19 @@ def test_the_papers_experiments_run(lab):
     *outputs, ranks = lab.run_notebook("06-the-papers-experiments.ipynb")
     assert not any("failed" in output for output in outputs)
     assert ranks.startswith("rank\n1 ")
+
+
+def test_a_burst_fuzzes_calls_that_a_cell_describes(lab):
+    groups, *_, c_source = lab.run_notebook("07-fuzzing.ipynb")
+    assert "keys l2tp packet pipe" in groups
+    assert "void thread1(void)" in c_source
+
+    burst = lab.widget("burst", 1)
+    press(burst, "Start")
+    counted = re.compile(r"runs, [1-9]\d* programs, [1-9][\d,]* blocks, [1-9][\d,]* segments")
+    expect(burst.locator(".kconc-counter")).to_contain_text(counted)
+    expect(burst.locator(".bk-Figure")).to_have_count(4)
+    press(burst, "Stop")
+    expect(burst.locator(".kconc-counter")).to_contain_text("stopped")
+    expect(burst).to_contain_text("No finding yet")
+    lab.photograph(burst, "burst-fuzzing")

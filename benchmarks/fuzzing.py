@@ -1,0 +1,101 @@
+"""Measure bursts: the time to known bugs, two guests against one, and memory over a long one."""
+
+import argparse
+import re
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from kconc_lab import fuzz
+from kconc_lab.cases import case_named
+
+SECONDS = 300
+BUGS: dict[str, dict[str, Any]] = {
+    "watch_queue": {
+        "calls": ["keys", "pipe"],
+        "without": "kernel/watch_queue.c:post_one_notification",
+    },
+    "cve_2017_10661": {"calls": "timerfd", "cases": "cve_2017_10661"},
+    "n_gsm": {"calls": "tty"},
+    "vmci": {"calls": "vmci"},
+    "cve_2015_7550": {"calls": "keys", "cases": "cve_2015_7550"},
+    "xdp": {"calls": "xdp", "cases": "xdp"},
+}
+
+
+def seconds_to_find(name: str, seed: int) -> str:
+    """Another finding does not end the trial: it resumes, with the time that is left."""
+    spent, others = 0.0, list[str]()
+    with tempfile.TemporaryDirectory() as folder:
+        while spent < SECONDS:
+            result = fuzz(SECONDS - spent, workdir=folder, seed=seed, findings=1, **BUGS[name])
+            spent += result.seconds
+            others = [finding.title for finding in result.findings.values()]
+            if any(re.search(case_named(name).expected, title) for title in others):
+                return f"{spent:.0f}"
+    return f"missed {others or ''}".strip()
+
+
+def measure_finding(names: list[str], jobs: int) -> None:
+    print("| Case | Seconds for seeds 0 to 4, shrinking included |\n|---|---|")
+    with ThreadPoolExecutor(jobs) as threads:
+        for name in names:
+            times = threads.map(seconds_to_find, [name] * 5, range(5))
+            print(f"| `{name}` | {', '.join(times)} |", flush=True)
+
+
+def measure_scaling(seconds: float) -> None:
+    runs = []
+    for jobs in (1, 2):
+        with tempfile.TemporaryDirectory() as folder:
+            result = fuzz(seconds, calls=["keys", "pipe"], workdir=folder, jobs=jobs)
+        runs.append(result.runs / result.seconds)
+    print(
+        f"Runs a second: {runs[0]:.0f}, and {runs[1]:.0f} on two guests: {runs[1] / runs[0]:.2f}x"
+    )
+
+
+def memory_below(process: Path) -> int:
+    """Add up the proportional set sizes of a process and all that it started, in KiB."""
+    try:
+        own = re.search(r"Pss: +(\d+)", (process / "smaps_rollup").read_text())
+        children = " ".join(file.read_text() for file in process.glob("task/*/children")).split()
+    except OSError:
+        return 0
+    return int(own[1] if own else 0) + sum(memory_below(Path("/proc", pid)) for pid in children)
+
+
+def measure_endurance(minutes: int, workdir: str | None) -> None:
+    ended, samples = threading.Event(), list[int]()
+
+    def sample() -> None:
+        while not ended.wait(60):
+            samples.append(memory_below(Path("/proc/self")) >> 10)
+
+    threading.Thread(target=sample, daemon=True).start()
+    with tempfile.TemporaryDirectory() as folder:
+        print(fuzz(60 * minutes, workdir=workdir or folder))
+    ended.set()
+    print(f"MiB at each minute, the guest included: {samples}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["finding", "scaling", "endurance"])
+    parser.add_argument("--bugs", nargs="+", choices=BUGS, default=list(BUGS))
+    parser.add_argument("--jobs", type=int, default=2, help="trials at a time")
+    parser.add_argument("--minutes", type=int, default=30)
+    parser.add_argument("--workdir", help="keep the long burst's work here")
+    args = parser.parse_args()
+    if args.only in (None, "finding"):
+        measure_finding(args.bugs, args.jobs)
+    if args.only in (None, "scaling"):
+        measure_scaling(90)
+    if args.only in (None, "endurance"):
+        measure_endurance(args.minutes, args.workdir)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Bursts on live guests. benchmarks/fuzzing.py has those from an empty corpus."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from support import WATCH_QUEUE_PROGRAM, WATCH_QUEUE_RELEASE, is_running, kconc, wait_until
+
+from kconc_lab import Descriptions, Finding, InputError, Strategy, StrategyError, fuzz
+from kconc_lab.guest.home import Home
+
+pytestmark = pytest.mark.live
+
+
+def test_a_burst_outlives_its_qemu_and_a_killed_one_resumes_with_its_suspect(tmp_path, monkeypatch):
+    monkeypatch.setenv("KCONC_GUESTS", f"{os.environ['KCONC_GUESTS']}/burst")
+    padded = WATCH_QUEUE_PROGRAM.read_text().replace("pipe2$", "getuid()\npipe2$")
+    (tmp_path / "start.syz").write_text(padded)
+    command = ["fuzz", "--calls", "keys", "--calls", "pipe", "--workdir", tmp_path / "work"]
+    command += ["--without", WATCH_QUEUE_RELEASE]
+    first = [sys.executable, "-m", "kconc_lab", *command, "--program", tmp_path / "start.syz"]
+    with subprocess.Popen([*first, "--seconds", "500"]) as fuzzer:
+        try:
+            wait_until(lambda: list(tmp_path.glob("work/corpus/*.syz")))
+            os.kill(qemu := Home.running()[0].record().pid, signal.SIGKILL)
+            wait_until(lambda: list(tmp_path.glob("work/suspects/*.json")), 400)
+            (next_qemu,) = (home.record().pid for home in Home.running())
+            assert next_qemu != qemu
+        finally:
+            fuzzer.kill()
+    wait_until(lambda: not is_running(next_qemu))
+
+    done = kconc(*command, "--seconds", "0.1", "--json")
+    record = json.loads(done.stdout)
+    (entry,) = record["findings"]
+    assert (done.returncode, entry["title"]) == (1, "NULL pointer dereference in pipe_read")
+    assert (entry["kind"], entry["reproduced"], entry["times"]) == ("reordering", 5, 5)
+    assert record["corpus"] > 0
+    assert "getuid" not in Finding.load(entry["file"]).scenario.source
+    assert not list(tmp_path.glob("work/suspects/*"))
+
+
+def test_a_users_calls_are_fuzzed_and_a_strategys_error_stops_the_burst(tmp_path):
+    class Raises(Strategy):
+        def propose(self):
+            return {}["missing"]
+
+    described = Descriptions("eventfd$mine(count int32[0:1]) fd")
+    with pytest.raises(StrategyError, match=r"(?s)test_bursts\.py.*KeyError"):
+        fuzz(300, describe=described, strategy=Raises, workdir=tmp_path)
+    assert any("eventfd$mine(" in file.read_text() for file in tmp_path.glob("corpus/*"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"calls": "nothing"}, "no group of calls"),
+        ({"without": "fs/pipe.c:1"}, "no barrier at"),
+        ({"cases": "nothing"}, "no case"),
+        ({"fixed": True}, "--case"),
+        ({"scheduler": "tcp://[bad"}, "no Dask scheduler answers"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_run(tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        fuzz(1, workdir=tmp_path, **options)

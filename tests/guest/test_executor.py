@@ -1,0 +1,120 @@
+"""Programs in a live guest."""
+
+import errno
+
+import pytest
+from support import WATCH_QUEUE_PROGRAM, WATCH_QUEUE_RELEASE
+
+from kconc_lab import Descriptions, GuestError, InputError, Program, ScenarioError, diagnose, hunt
+from kconc_lab.core.expected import Expected
+from kconc_lab.explore.pairs import Pair, pairs_in
+from kconc_lab.guest import qemu
+from kconc_lab.programs.calls import in_sequence
+
+pytestmark = pytest.mark.live
+
+RECKLESS = Descriptions(
+    """
+    resource pid[int32]
+    getpid() pid
+    kill(process pid, signal int32)
+    exit_group(status int32)
+    define __NR_kconc 600
+    kconc$fail(call const[9], function ptr[in, string], assertion ptr[in, string])
+    """
+)
+ARM64_REPORT = """
+    Unable to handle kernel NULL pointer dereference at virtual address 0000000000000000
+    pc : {}+0x1c8/0x450
+    Call trace:
+     vfs_read+0x2b4/0x2e0
+     do_mmap+0x1/0x2
+"""
+
+
+def errors(guest, text):
+    return guest.cover(Program.parse(text, descriptions=RECKLESS)).errors
+
+
+def test_kcov_sees_each_calls_own_code(guest):
+    blocks = guest.cover(Program.parse("r0 = eventfd(0x0)\nclose(r0)")).blocks
+    start, size = guest.kernel.symbols.functions["eventfd_release"][0]
+    inside = [((own >= start % 2**32) & (own < start % 2**32 + size)).any() for own in blocks]
+    assert inside == [False, True]
+
+
+def test_a_program_finds_nothing_that_the_last_one_left(guest):
+    looks = """
+        stat(&AUTO='./d\\x00', &AUTO)
+        fstat(0x3, &AUTO)
+        keyctl$search(AUTO, -3, &AUTO='user\\x00', &AUTO='k\\x00', 0x0)
+    """
+    litters = """
+        mkdir(&AUTO='./d\\x00', 0x1ff)
+        creat(&AUTO='./d/a\\x00', 0x1ff)
+        add_key$user(&AUTO='user\\x00', &AUTO='k\\x00', &AUTO="01", AUTO, -3)
+    """
+    clean = (errno.ENOENT, errno.EBADF, errno.ENOKEY)
+    for last in ("", "keyctl$revoke(AUTO, -3)", "chmod(&AUTO='.\\x00', 0x0)", "unshare(AUTO)"):
+        assert not any(errors(guest, litters + looks + last))
+        assert errors(guest, looks) == clean
+
+
+def test_a_call_that_nobody_wakes_is_interrupted_and_one_that_is_woken_is_not(guest):
+    reads = 'r0 = eventfd(0x0)\nread(r0, &AUTO=""/8, AUTO)'
+    assert errors(guest, reads) == (0, errno.EINTR)
+    for other, error in (("getuid()", errno.EINTR), ("write$eventfd(r0, &AUTO=0x1, AUTO)", 0)):
+        run = guest.run(Program.parse(f"{reads} (async)\n{other}").scenario())
+        assert [call.error for call in run.calls] == [0, error, 0]
+
+
+def test_a_hang_an_exit_and_a_panic_each_cost_one_restore(guest, monkeypatch):
+    assert errors(guest, "getpid()") == (0,)
+    restores, restore = [], qemu.restore_snapshot
+    monkeypatch.setattr(qemu, "restore_snapshot", lambda home: restores.append(restore(home)))
+    with pytest.raises(ScenarioError, match="exited with status 3"):
+        errors(guest, "exit_group(0x3)")
+    panics = Program.parse("kconc$fail(AUTO, &AUTO='f\\0', &AUTO='a:1: x\\0')", "a", RECKLESS)
+    assert guest.cover(panics).report.title == "KCONC_ASSERT(x) failed in f"
+    with monkeypatch.context() as patch, pytest.raises(GuestError, match="hung"):
+        patch.setattr(guest, "timeout", 1)
+        errors(guest, "r0 = getpid()\nkill(r0, 19)")
+    assert errors(guest, "getpid()") == (0,)
+    assert len(restores) == 3
+
+
+def test_pairs_are_favoured_for_reaching_the_expected_stack(guest):
+    program = Program(in_sequence(Program.load(WATCH_QUEUE_PROGRAM).calls))
+    profile = guest.run(program.scenario())
+    pairs = pairs_in(profile, program.calls, Expected.of(ARM64_REPORT.format("pipe_read")))
+    assert max(pairs, key=Pair.promise).second == 5
+    assert {pair.second for pair in pairs if pair.favour} == {5}
+    assert not any(pair.favour for pair in pairs_in(profile, program.calls))
+    with pytest.raises(InputError, match="no racing pair"):
+        diagnose(guest, program)
+
+
+def test_a_hunt_chooses_the_pair_and_knows_the_crash_and_the_twin_is_silent(guest):
+    paired = Program.load(WATCH_QUEUE_PROGRAM)
+    assert not hunt(guest, paired, strategy="ozz").found
+    report = ARM64_REPORT.format("pipe_read")
+    unpaired = Program(in_sequence(paired.calls))
+    result = hunt(guest, unpaired, without=WATCH_QUEUE_RELEASE, expect=report)
+    assert (result.finding.kind, result.likeness.verdict) == ("reordering", "same")
+    assert "keyctl$set_timeout(0xf, r0, 0x64) (async)\nread(" in result.finding.scenario.source
+    assert "--instrument mm/mmap.c" in result.notes[0]
+    assert (
+        "this kernel has no ext4_read"
+        in guest.advice(Expected.of(ARM64_REPORT.format("ext4_read")))[0]
+    )
+
+
+def test_the_export_as_c_makes_the_same_accesses(guest):
+    program = Program.load(WATCH_QUEUE_PROGRAM)
+
+    def sites(scenario):
+        guest.run(scenario)
+        table = guest.run(scenario).table()
+        return table[table["file"].isin(["fs/pipe.c", "kernel/watch_queue.c"])]["site"].tolist()
+
+    assert sites(program.scenario()) == sites(program.c_scenario()) != []

@@ -1,11 +1,14 @@
 """A worker process, so that a strategy that hangs or crashes costs only its own job."""
 
 import contextlib
+import io
+import marshal
 import pickle
 import re
 import subprocess
 import sys
 import tempfile
+import types
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +25,19 @@ class WorkerEnded(StrategyError):
     """The process ended in mid-job: by the strategy's doing, or by someone else's."""
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, thing: object) -> Any:
+        # cloudpickle drops the file's name, without which a traceback shows no line of a cell.
+        if isinstance(thing, types.CodeType):
+            return marshal.loads, (marshal.dumps(thing),)
+        return super().reducer_override(thing)
+
+
 def pack(job: Job) -> bytes:
     """Pickle a job, with the code of what a notebook's cell defined."""
     try:
-        return bytes(cloudpickle.dumps(job))
+        _Pickler(stream := io.BytesIO()).dump(job)
+        return stream.getvalue()
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(
             f"a strategy or the metric cannot be sent to a worker: {error}. "

@@ -82,6 +82,15 @@ def test_the_notebooks_heuristic_is_the_example_and_is_short():
     assert len(lines) < 30
 
 
+def test_a_class_that_is_sent_by_value_fails_at_its_own_line():
+    class FromACell(Strategy):
+        def propose(self):
+            return 1 / 0
+
+    (error,) = compare("counter", FromACell, trials=1).errors
+    assert "return 1 / 0" in error
+
+
 def test_each_faulty_strategy_fails_its_own_trials_at_the_users_line(mine):
     faults = {
         "Raises": (6, "KeyError: 'missing'"),

@@ -5,7 +5,7 @@ import errno
 import pytest
 from support import WATCH_QUEUE_PROGRAM, WATCH_QUEUE_RELEASE
 
-from kconc_lab import Descriptions, GuestError, InputError, Program, ScenarioError, diagnose, hunt
+from kconc_lab import Descriptions, GuestError, InputError, Program, ScenarioError, audit, hunt
 from kconc_lab.core.expected import Expected
 from kconc_lab.explore.pairs import Pair, pairs_in
 from kconc_lab.guest import qemu
@@ -91,7 +91,7 @@ def test_pairs_are_favoured_for_reaching_the_expected_stack(guest):
     assert {pair.second for pair in pairs if pair.favour} == {5}
     assert not any(pair.favour for pair in pairs_in(profile, program.calls))
     with pytest.raises(InputError, match="no racing pair"):
-        diagnose(guest, program)
+        audit(guest, program)
 
 
 def test_a_hunt_chooses_the_pair_and_knows_the_crash_and_the_twin_is_silent(guest):

@@ -47,12 +47,13 @@ def diagnose(
     subject = read_subject(target, fixed=fixed, without=without, added=added)
     if isinstance(subject, Finding):
         first = _revive(machine, subject)
-        subject = Target(subject.scenario, subject.schedule.without, subject.schedule.added)
     else:
         first = hunt(machine, subject, **vars(effort))
     if not first.run or not first.finding or first.finding.kind != "reordering":
         return Diagnosis(first)
 
+    # A program's hunt may have chosen the racing pair.
+    subject = Target(first.run.scenario, first.run.schedule.without, first.run.schedule.added)
     cycle = Cycle(first.run, _serial_traces(machine, subject, first.run.threads))
     diagnosis = Diagnosis(
         first,

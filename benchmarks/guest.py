@@ -49,7 +49,7 @@ def trial() -> Iterator[tuple[str, Seconds]]:
         "`watch_queue` (system calls)": case_named("watch_queue").scenario,
     }
     kernel = build()
-    qemu.snapshot_of(kernel).disk.unlink(missing_ok=True)
+    qemu.snapshot_of(kernel).memory.unlink(missing_ok=True)
     start = now(None)
     with Guest.boot(kernel=kernel) as guest:
         yield "a kernel's first guest: boot and snapshot", since(start, guest)

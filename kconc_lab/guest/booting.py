@@ -1,6 +1,7 @@
 """From a kernel to a guest that waits for its first scenario."""
 
 import contextlib
+import mmap
 import os
 
 from kconc_lab.core.errors import GuestError
@@ -25,10 +26,24 @@ def start(kernel: Kernel, home: Home, parallel: bool) -> Tethered:
     """Start from the cached snapshot. If there is none, or QEMU refuses it, boot and keep one."""
     tools.require(tools.TO_BOOT)
     snapshot = qemu.snapshot_of(kernel)
-    if os.access(snapshot.disk, os.R_OK):
+    if resumed := _resume(kernel, home, parallel, snapshot):
+        return resumed
+    booted = _launch(kernel, home, parallel, snapshot, resume=False)
+    if not snapshot.was_kept:
+        return booted
+    # A guest that resumed is restored in half the time.
+    end(booted, home, os.getpid())
+    resumed = _resume(kernel, home, parallel, snapshot)
+    return resumed or _launch(kernel, home, parallel, snapshot, resume=False)
+
+
+def _resume(
+    kernel: Kernel, home: Home, parallel: bool, snapshot: CachedSnapshot
+) -> Tethered | None:
+    if os.access(snapshot.memory, os.R_OK):
         with contextlib.suppress(GuestError, OSError):
             return _launch(kernel, home, parallel, snapshot, resume=True)
-    return _launch(kernel, home, parallel, snapshot, resume=False)
+    return None
 
 
 def _launch(
@@ -42,7 +57,11 @@ def _launch(
             with contextlib.closing(Link(home, record)) as link:
                 Session(home, link).finish_boot(has_snapshot=resume)
             if not resume:
-                snapshot.copy_from(home)
+                with (
+                    record.open(record.image_fd, "r") as image,
+                    mmap.mmap(image.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ) as memory,
+                ):
+                    snapshot.copy_from(home, memory)
             # With no name, it goes when QEMU does.
             home.disk.unlink()
     except BaseException:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import IO
 
 from kconc_lab.core.errors import GuestError, InputError, SetupError
 from kconc_lab.core.files import write_atomically
@@ -30,6 +31,12 @@ class Record:
     memory_fd: int
     window_address: int
     parallel: bool = False
+    image_fd: int = -1
+    """QEMU holds the snapshot's memory open for us."""
+
+    def open(self, descriptor: int, mode: str) -> IO[bytes]:
+        """Open one of QEMU's files."""
+        return Path(f"/proc/{self.pid}/fd/{descriptor}").open(f"{mode}b")
 
 
 def _root() -> Path:

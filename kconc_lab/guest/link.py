@@ -3,7 +3,6 @@
 import mmap
 import select
 import time
-from pathlib import Path
 
 from kconc_lab.guest.home import Home, Record
 from kconc_lab.native._trace import ffi, lib
@@ -15,9 +14,10 @@ class Link:
     """Requests and replies. Call with the guest's folder in use."""
 
     def __init__(self, home: Home, record: Record) -> None:
-        self._home, self._pid = home, record.pid
-        with Path(f"/proc/{record.pid}/fd/{record.memory_fd}").open("r+b") as memory:
-            self.ram = memoryview(mmap.mmap(memory.fileno(), 0))
+        self._home, self.record = home, record
+        with record.open(record.memory_fd, "r+") as memory:
+            self.mapping = mmap.mmap(memory.fileno(), 0)
+        self.ram = memoryview(self.mapping)
         self.window = ffi.from_buffer("struct kconc_window *", self.ram[record.window_address :])
         # Opened for both reading and writing, a FIFO waits for no other end.
         self._to_guest = home.bell.with_suffix(".in").open("r+b", buffering=0)
@@ -28,7 +28,7 @@ class Link:
         self._from_guest.close()
 
     def require_alive(self) -> None:
-        if not self._home.is_alive(self._pid):
+        if not self._home.is_alive(self.record.pid):
             raise self._home.failure(f"the guest {self._home.name} has ended. Start a new one.")
 
     def ask(self, command: int, seconds: float) -> bool:

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from kconc_lab.guest import tools
 from kconc_lab.guest.build.cache import digest
 from kconc_lab.guest.home import Home, Record
 from kconc_lab.guest.kernel import Kernel
+from kconc_lab.guest.link import Link
+from kconc_lab.guest.memory_image import restore_memory, save_memory
 from kconc_lab.guest.snapshots import CachedSnapshot
 from kconc_lab.guest.tether import Tethered
 from kconc_lab.native._trace import ffi, lib
@@ -25,6 +28,10 @@ CPUS = lib.KCONC_MAX_THREADS + 1
 _MIB = 1 << 20
 _WINDOW_SIZE = -(-ffi.sizeof("struct kconc_window") // _MIB) * _MIB
 _MONITOR_SECONDS = 60
+_LEAVE_OUT_MEMORY = "migrate_set_capability x-ignore-shared on"
+# With -kernel, each restore writes the image over its translated code, which takes half a second.
+# A guest that resumes needs only the ROM that came with it.
+_RESUMING = [("-option-rom", "pvh.bin")]
 
 
 def _kernel_arguments(window_address: int) -> list[str]:
@@ -54,7 +61,7 @@ def _layout(kernel: Kernel) -> tuple[int, int]:
 
 def _machine(kernel: Kernel) -> list[tuple[str, str]]:
     """List the options that the guest can see."""
-    window_address, size = _layout(kernel)
+    size = _layout(kernel)[1]
     return [
         ("-machine", "pc,acpi=off,memory-backend=ram"),
         # Without ACPI the firmware lists only one CPU of each socket.
@@ -64,9 +71,16 @@ def _machine(kernel: Kernel) -> list[tuple[str, str]]:
         ("-display", "none"),
         ("-serial", "chardev:console"),
         ("-serial", "chardev:bell"),
+        # That device reads memory while its state is loaded, and memory is restored later.
+        ("-global", "apic-common.vapic=off"),
+    ]
+
+
+def _booting(kernel: Kernel) -> list[tuple[str, str]]:
+    return [
         ("-kernel", str(kernel.vmlinux)),
         ("-initrd", str(kernel.initramfs)),
-        ("-append", " ".join(_kernel_arguments(window_address))),
+        ("-append", " ".join(_kernel_arguments(_layout(kernel)[0]))),
     ]
 
 
@@ -74,23 +88,24 @@ def snapshot_of(kernel: Kernel) -> CachedSnapshot:
     """Name the snapshot of this very kernel, under this QEMU."""
     files = (kernel.vmlinux, kernel.initramfs, Path(shutil.which(tools.QEMU) or tools.QEMU))
     versions = [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files)]
-    return CachedSnapshot(digest(repr(_machine(kernel)), repr(versions)))
+    return CachedSnapshot(digest(repr(_machine(kernel) + _booting(kernel)), repr(versions)))
 
 
 def launch(kernel: Kernel, home: Home, parallel: bool, snapshot: CachedSnapshot | None) -> Tethered:
-    """Start QEMU in the guest's folder, and register it there. With no snapshot, it boots."""
+    """Start QEMU in the guest's folder, and register it there. With a snapshot, it waits."""
     window_address, size = _layout(kernel)
     with contextlib.ExitStack() as stack:
         stack.enter_context(home.creating())
         memory = stack.enter_context(open(os.memfd_create("kconc"), "r+b"))  # noqa: PTH123
         memory.truncate(size)
-        if snapshot:
-            snapshot.copy_to(home)
-        else:
+        image = snapshot.copy_to(home) if snapshot else os.memfd_create("kconc-snapshot")
+        stack.callback(os.close, image)
+        if not snapshot:
             subprocess.run([tools.QEMU_IMG, "create", "-qf", "qcow2", home.disk, "1M"], check=True)
 
         options = [
             *_machine(kernel),
+            *(_RESUMING if snapshot else _booting(kernel)),
             # Where threads take turns, one host core will do: cpu_relax() yields to the next CPU.
             ("-accel", f"tcg,thread={'multi' if parallel else 'single'}"),
             (
@@ -103,25 +118,48 @@ def launch(kernel: Kernel, home: Home, parallel: bool, snapshot: CachedSnapshot 
             ("-chardev", f"pipe,id=bell,path={home.bell.name}"),
             ("-qmp", f"unix:{home.qmp_socket.name},server=on,wait=off"),
             ("-gdb", f"unix:{home.gdb_socket.name},server=on,wait=off"),
-            *([("-loadvm", "booted")] if snapshot else []),
         ]
-        command = [tools.QEMU, "-nodefaults", "-no-user-config", "-no-reboot"]
+        command = [
+            tools.QEMU,
+            "-nodefaults",
+            "-no-user-config",
+            "-no-reboot",
+            *["-S"] * bool(snapshot),
+        ]
         command += [word for option in options for word in option]
         log = stack.enter_context(home.qemu_log.open("wb"))
-        qemu = Tethered(command, log.fileno(), home.folder, None, [memory.fileno()])
-        pid = qemu.process.pid
-        home.register(Record(pid, str(kernel.folder), memory.fileno(), window_address, parallel))
+        qemu = Tethered(command, log.fileno(), home.folder, None, [memory.fileno(), image])
+        where = (qemu.process.pid, str(kernel.folder), memory.fileno(), window_address)
+        home.register(Record(*where, parallel, image))
     return qemu
 
 
-def save_snapshot(home: Home) -> None:
+def wait_for_monitor(home: Home, link: Link) -> None:
+    """The gdb socket is made after QMP's has begun to listen."""
+    deadline = time.monotonic() + _MONITOR_SECONDS
+    while not home.gdb_socket.exists() and time.monotonic() < deadline:
+        link.require_alive()
+        time.sleep(0.005)
+
+
+def save_snapshot(home: Home, link: Link) -> None:
     """Keep the guest's present state."""
-    _monitor(home, "savevm booted")
+    _monitor(home, "stop", _LEAVE_OUT_MEMORY, "savevm booted")
+    with link.record.open(link.record.image_fd, "r+") as image:
+        save_memory(link.mapping, image.fileno())
+    thaw(home)
 
 
-def restore_snapshot(home: Home) -> None:
+def restore_snapshot(home: Home, link: Link) -> None:
     """Go back to the kept state, and run from there even if the guest was frozen."""
-    _monitor(home, "loadvm booted", "cont")
+    # Memory comes last: loadvm resets the machine, which may load the kernel's image again.
+    _monitor(home, "stop", _LEAVE_OUT_MEMORY, "loadvm booted")
+    try:
+        with link.record.open(link.record.image_fd, "r") as image:
+            restore_memory(link.mapping, image.fileno())
+    except OSError as error:
+        raise home.failure(f"the snapshot is lost: {error.strerror}. Start a new guest.") from None
+    thaw(home)
 
 
 def freeze(home: Home) -> None:
@@ -158,4 +196,4 @@ def _monitor(home: Home, *commands: str) -> None:
         except (TimeoutError, QMPError) as error:
             complaint = str(error) or f"no answer in {_MONITOR_SECONDS} s"
     if complaint:
-        raise home.failure(f"QEMU failed at `{commands[0]}`: {complaint}. Start a new guest.")
+        raise home.failure(f"QEMU failed at `{commands[-1]}`: {complaint}. Start a new guest.")

@@ -49,19 +49,19 @@ class Session:
         self._state = _State()
 
     def finish_boot(self, *, has_snapshot: bool) -> None:
-        """Wait for the agent, and take the snapshot unless the guest started from it."""
-        if not self.link.wait(_BOOT_SECONDS):
-            raise self.home.failure(f"the guest did not boot in {_BOOT_SECONDS} s.")
+        """Restore the snapshot, or else wait for the agent and take one."""
         if has_snapshot:
-            # The reply came with the snapshot's memory. QEMU answers once the rest has too.
-            qemu.thaw(self.home)
+            qemu.wait_for_monitor(self.home, self.link)
+            qemu.restore_snapshot(self.home, self.link)
+        elif not self.link.wait(_BOOT_SECONDS):
+            raise self.home.failure(f"the guest did not boot in {_BOOT_SECONDS} s.")
         reply = self._window.reply
         if reply.status != lib.KCONC_DONE:
             raise self.home.failure("the guest crashed while booting. Check its configuration.")
         if reply.detail != qemu.CPUS:
             raise self.home.failure(f"the guest has {reply.detail} CPUs, and needs {qemu.CPUS}.")
         if not has_snapshot:
-            qemu.save_snapshot(self.home)
+            qemu.save_snapshot(self.home, self.link)
         self._read_console()
         self.note(_FRESH)
 
@@ -157,7 +157,7 @@ class Session:
         was_fresh = self.is_at(_FRESH)
         self.note(_IN_DOUBT)
         if not was_fresh:
-            qemu.restore_snapshot(self.home)
+            qemu.restore_snapshot(self.home, self.link)
             self.home.note_restore()
             self._read_console()
         self._write_payload(prepared.payload)

@@ -76,20 +76,31 @@ def test_a_guest_that_dies_in_a_run_gives_its_last_words(name):
 def test_a_damaged_snapshot_is_replaced_and_the_next_guest_starts_from_it(
     guest, tmp_path, monkeypatch
 ):
-    whole = qemu.snapshot_of(guest.kernel).disk
+    whole = qemu.snapshot_of(guest.kernel).memory.parent
     monkeypatch.setenv("KCONC_CACHE", str(tmp_path))
-    damaged = qemu.snapshot_of(guest.kernel).disk
-    damaged.parent.mkdir()
-    damaged.write_bytes(whole.read_bytes()[: 1 << 20])
-    damaged.with_suffix(".console").write_text("an earlier boot")
+    (damaged := qemu.snapshot_of(guest.kernel).memory.parent).mkdir(parents=True)
+    (damaged / "snapshot.qcow2").write_bytes((whole / "snapshot.qcow2").read_bytes())
+    (damaged / "memory").write_bytes(bytes(1 << 20))
+    (damaged / "console").write_text("an earlier boot")
 
-    for from_snapshot in (False, True):
+    consoles = set()
+    for _ in range(2):
         with Guest.boot(kernel=guest.kernel) as new:
-            command = Path(f"/proc/{Home(new.name).record().pid}/cmdline").read_bytes()
-            assert (b"-loadvm" in command) == from_snapshot
-            assert new.console().count("Linux version") == 1
-            assert "an earlier boot" not in new.console()
+            consoles.add(new.console())
             assert not new.run(Scenario.from_file(MAILBOX)).report
+    (console,) = consoles
+    assert console.count("Linux version") == 1
+    assert "an earlier boot" not in console
+
+
+def test_a_guest_that_cannot_cache_its_snapshot_is_still_restored(guest, tmp_path, monkeypatch):
+    monkeypatch.setenv("KCONC_CACHE", str(tmp_path))
+    (tmp_path / "snapshots").touch()
+    counts = program(
+        "static int n; void thread0(void) { KCONC_ASSERT(++n < 2); } void thread1(void) {}"
+    )
+    with Guest.boot(kernel=guest.kernel) as new:
+        assert [bool(new.run(counts).report) for _ in range(3)] == [False, True, False]
 
 
 def test_two_handles_take_turns(guest):

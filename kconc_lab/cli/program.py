@@ -8,6 +8,7 @@ from kconc_lab.cli.output import EXIT_DONE, print_json
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.progress import say
+from kconc_lab.programs.descriptions import descriptions_in
 from kconc_lab.programs.program import Program
 
 
@@ -22,14 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if Finding.is_in(args.file):
-        scenario = Finding.load(args.file).scenario
-        if not scenario.is_program:
-            raise InputError(f"{args.file} holds no program. Give a finding of `kconc fuzz`.")
-        program = Program.parse(scenario.source, f"{Path(args.file).stem}.syz")
+        program = _program_of(Finding.load(args.file), args.file)
     else:
         program = Program.load(args.file, descriptions_of(args))
     program = program.race(*args.race) if args.race else program
-    text = program.c_scenario().source if args.c else str(program)
+    text = program.c_scenario().source if args.c else _readable_alone(program)
     if args.json:
         lacking = [{"line": line, "call": name} for line, name in program.lacking]
         record = {"racing": program.racing, "lacking": lacking, "notes": program.notes}
@@ -39,3 +37,18 @@ def run(args: argparse.Namespace) -> int:
             say(f"Note: {remark}.")
         print(text, end="")
     return EXIT_DONE
+
+
+def _program_of(finding: Finding, file: str) -> Program:
+    if not finding.scenario.is_program:
+        raise InputError(f"{file} holds no program. Give a finding of `kconc fuzz`.")
+    say(f"Note: in the finding, {'; '.join(finding.steps())}.")
+    return Program.parse(finding.scenario.source, f"{Path(file).stem}.syz")
+
+
+def _readable_alone(program: Program) -> str:
+    """Add the descriptions only if some are not ours."""
+    used = (call.syscall for call in program.calls)
+    pairs = ((syscall, descriptions_in().syscall(syscall.name)) for syscall in used)
+    is_ours = all(ours and ours.text == syscall.text for syscall, ours in pairs)
+    return str(program) if is_ours else program.scenario().source

@@ -165,6 +165,7 @@ class _Reader:
                 self._made_here[item.name] = variable = self._new_variable()
                 return Made(variable)
             case _, "made":
+                self._note(f"{name} gives no resource, so {item.name} has its default")
                 return self._value(kind, inner, direction, name)
             case Resource() as resource, "name":
                 if item.altered:

@@ -43,7 +43,7 @@ packages-lab: python
 	@$(INSTALL_PACKAGES) --guest try
 
 packages-test: python
-	@$(INSTALL_PACKAGES) chromium git
+	@$(INSTALL_PACKAGES) --tests
 
 # pip comes last in a new environment, so an interrupted one is made again.
 $(BIN)/pip: | python

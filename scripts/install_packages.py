@@ -17,6 +17,12 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from kconc_lab.guest import tools
 
+TO_TEST = [
+    tools.Need("chromium", "chromium"),
+    tools.Need("git", "git"),
+    tools.Need("/usr/lib/llvm-19/lib/clang/19/lib/linux", "libclang-rt-19-dev"),
+]
+
 
 def python_needs() -> list[tools.Need]:
     """List what it takes to make a virtual environment and compile the native core."""
@@ -50,7 +56,7 @@ def install(needs: list[tools.Need]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", nargs="*", help="more programs, named as their packages are")
+    parser.add_argument("--tests", action="store_true", help="add what only the tests need")
     parser.add_argument(
         "--guest",
         choices=["need", "try", "skip"],
@@ -59,7 +65,7 @@ def main() -> int:
     )
     args = parser.parse_args()
 
-    if not install(python_needs() + [tools.Need(program, program) for program in args.programs]):
+    if not install(python_needs() + TO_TEST * args.tests):
         return 2
     if args.guest == "skip" or install(list(tools.EVERYTHING)):
         return 0

@@ -1,6 +1,7 @@
 """What several test folders share."""
 
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -14,6 +15,8 @@ MAILBOX = ROOT / "examples/mailbox.c"
 WATCH_QUEUE = ROOT / "kconc_lab/cases/watch_queue.c"
 WATCH_QUEUE_PROGRAM = ROOT / "examples/watch_queue.syz"
 WATCH_QUEUE_RELEASE = "kernel/watch_queue.c:post_one_notification"
+STRESS = int(os.environ.get("KCONC_STRESS", 1))
+"""How many times longer the tests that rest on chance should run."""
 
 
 def kconc(*arguments, python=sys.executable, **options):

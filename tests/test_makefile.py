@@ -26,7 +26,7 @@ def install(tmp_path):
 
 
 def test_it_says_what_is_missing_before_it_installs_it(install):
-    done = install("chromium", apt_status=0)
+    done = install("--tests", apt_status=0)
     assert done.returncode == 0
     for program, package in (("chromium", "chromium"), ("qemu-img", "qemu-utils")):
         lines = done.stdout.splitlines()

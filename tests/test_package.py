@@ -2,6 +2,7 @@ import ast
 import subprocess
 import sys
 
+import networkx as nx
 from support import ROOT
 
 import kconc_lab
@@ -20,6 +21,7 @@ MAY_IMPORT = {
     "fuzzing": {"core", "native", "cases", "programs", "explore", "guest", "workers"},
     "widgets": {"core", "native", "explore", "experiments", "fuzzing", "litmus"},
 }
+MAY_IMPORT |= {"magics": set(MAY_IMPORT), "cli": {*MAY_IMPORT, "notebooks"} - {"widgets"}}
 
 
 def test_the_public_surface_is_what_the_manual_lists():
@@ -34,12 +36,34 @@ def test_importing_the_package_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
 
 
+def is_only_for_types(node):
+    return isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+
+
+def imports():
+    """Draw an arrow from each module to those of ours that it imports, anywhere in its text."""
+    files = {
+        ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+        for file in (ROOT / "kconc_lab").rglob("*.py")
+    }
+    graph = nx.DiGraph()
+    for module, file in files.items():
+        tree = ast.parse(file.read_text())
+        tree.body = [node for node in tree.body if not is_only_for_types(node)]
+        for node in ast.walk(tree):
+            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+                origin = getattr(node, "module", alias.name)
+                used = f"{origin}.{alias.name}" if f"{origin}.{alias.name}" in files else origin
+                if used.startswith("kconc_lab.") and module != "kconc_lab":
+                    graph.add_edge(module, used)
+    return graph
+
+
 def test_imports_point_one_way():
-    for layer, allowed in MAY_IMPORT.items():
-        files = list((ROOT / "kconc_lab" / layer).rglob("*.py"))
-        assert files
-        for file in files:
-            nodes = ast.walk(ast.parse(file.read_text()))
-            modules = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
-            used = {m.split(".")[1] for m in modules if m.startswith("kconc_lab.")}
-            assert used <= {layer, *allowed}, file
+    graph = imports()
+    folders = {file.parent.name for file in ROOT.glob("kconc_lab/*/__init__.py")}
+    assert folders == set(MAY_IMPORT)
+    for module, used in graph.edges:
+        if (layer := module.split(".")[1]) in folders:
+            assert used.split(".")[1] in {layer, *MAY_IMPORT[layer]}, module
+    assert not list(nx.simple_cycles(graph))

@@ -12,7 +12,7 @@ from kconc_lab.core.errors import InputError
 from kconc_lab.core.files import read_text
 from kconc_lab.core.report import Report
 from kconc_lab.core.site import Frame
-from kconc_lab.core.titles import is_messenger, title_opened_by
+from kconc_lab.core.titles import hinted_title, is_messenger, title_opened_by
 
 _MAX_LINE = 400
 _MAX_FRAMES = 256
@@ -89,8 +89,7 @@ class Expected:
                 f"{name} has no {'call trace' if title else 'kernel report'}. Paste the whole "
                 "report, from its BUG, WARNING or Oops line to the end of its call trace."
             )
-        if any(line.startswith("KASAN: null-ptr-deref") for line in lines[start : start + 4]):
-            title = "NULL pointer dereference in {function}"
+        title = hinted_title(lines[start:]) or title
         inlined = next((n for n, (_, inlined) in enumerate(own[culprit:]) if not inlined), 0)
         stack = tuple(dict.fromkeys(frame for frame, _ in own[culprit:]))
         function = own[culprit + inlined][0]

@@ -1,6 +1,7 @@
 """The lines that open a kernel's reports, and the titles that we give them."""
 
 import re
+from collections.abc import Sequence
 
 # The line that opens a report, and its title. The first that matches wins.
 _OPENINGS = [
@@ -35,6 +36,9 @@ _OPENINGS = [
         (r"Kernel panic - not syncing: ([^:=\d]+)", "kernel panic: {0}"),
     )
 ]
+# An inline check of a bad pointer faults on its shadow, and KASAN then names the cause.
+_KASAN_HINT = re.compile(r"KASAN: (?:probably |maybe )?([\w-]+) in range")
+_HINT_WITHIN = 4
 # Functions that found the fault or print it, rather than made it.
 _MESSENGER = re.compile(
     r"_*(dump_stack|panic$|print_|kasan_|asan_|ubsan_|kconc_|(x64|do|se)_sys_kconc|warn"
@@ -52,6 +56,12 @@ def title_opened_by(line: str) -> str | None:
         if match := pattern.match(line):
             return title.format(*(group.strip() for group in match.groups()), function="{function}")
     return None
+
+
+def hinted_title(report: Sequence[str]) -> str | None:
+    """Give the title that KASAN's own report would have had, if it explains this fault."""
+    hints = filter(None, map(_KASAN_HINT.match, report[:_HINT_WITHIN]))
+    return next((title_opened_by(f"BUG: KASAN: {hint[1]} in ") for hint in hints), None)
 
 
 def is_messenger(function: str) -> bool:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Point
 
-_WORD = 8
 _MAX_BYTES = 4096
 _FULL = {"mb", "before_atomic", "after_atomic", "after_spinlock", "grace_period"}
 _DRAINING = {"release", "wmb", *_FULL}
@@ -61,10 +60,6 @@ class Event:
         return range(self.address, self.address + min(self.size, _MAX_BYTES))
 
     @property
-    def words(self) -> range:
-        return range(self.bytes.start // _WORD, (self.bytes.stop - 1) // _WORD + 1)
-
-    @property
     def drains(self) -> bool:
         """Whether the thread's held stores commit before this event."""
         return self._orders(_DRAINING) or self.kind == "end"
@@ -98,19 +93,11 @@ class Trace:
             self.threads[event.thread].append(event)
         for events in self.threads:
             _note_locks(events)
-        _note_rivals(list(self._near_other_threads()))
+        _note_rivals(self.events)
 
     def contested(self) -> Iterator[Event]:
         """Yield the accesses that conflict with another thread's."""
         return (event for event in self.events if event.rivals)
-
-    def _near_other_threads(self) -> Iterator[Event]:
-        accesses = [event for event in self.events if event.reads or event.writes]
-        users: dict[int, set[int]] = defaultdict(set)
-        for access in accesses:
-            for word in access.words:
-                users[word].add(access.thread)
-        return (access for access in accesses if any(len(users[w]) > 1 for w in access.words))
 
 
 def _note_locks(events: list[Event]) -> None:
@@ -123,19 +110,30 @@ def _note_locks(events: list[Event]) -> None:
         event.locks = held
 
 
-def _note_rivals(accesses: list[Event]) -> None:
-    # For each byte, and each (thread, writes?): the first and the last such access.
-    spans: dict[int, dict[tuple[int, bool], tuple[Event, Event]]] = defaultdict(dict)
-    for access in accesses:
-        for byte in access.bytes:
-            key = (access.thread, access.writes)
-            spans[byte][key] = (spans[byte].get(key, (access,))[0], access)
-    for access in accesses:
-        for byte in access.bytes:
-            for (thread, writes), (first, last) in spans[byte].items():
-                if thread != access.thread and (writes or access.writes):
-                    earliest, latest = access.rivals.get(thread, (first, last))
-                    access.rivals[thread] = (
-                        first if first.index < earliest.index else earliest,
-                        last if last.index > latest.index else latest,
-                    )
+def _note_rivals(events: list[Event]) -> None:
+    """Accesses of one range, thread and direction have the same rivals, and share them."""
+    alike: dict[tuple[int, int, int, bool], list[Event]] = defaultdict(list)
+    for event in events:
+        if event.size and ((writes := event.writes) or event.reads):
+            stop = event.address + min(event.size, _MAX_BYTES)
+            alike[event.address, stop, event.thread, writes].append(event)
+    overlapping: list[tuple[int, int, int, bool]] = []
+    for key in sorted(alike):
+        start, _, thread, writes = key
+        overlapping = [earlier for earlier in overlapping if earlier[1] > start]
+        for earlier in overlapping:
+            if earlier[2] != thread and (writes or earlier[3]):
+                _widen(alike[key][0].rivals, alike[earlier])
+                _widen(alike[earlier][0].rivals, alike[key])
+        overlapping.append(key)
+    for first, *rest in alike.values():
+        for access in rest:
+            access.rivals = first.rivals
+
+
+def _widen(rivals: dict[int, tuple[Event, Event]], more: list[Event]) -> None:
+    first, last = rivals.get(more[0].thread, (more[0], more[-1]))
+    rivals[more[0].thread] = (
+        first if first.index < more[0].index else more[0],
+        last if last.index > more[-1].index else more[-1],
+    )

@@ -3,6 +3,7 @@
 import contextlib
 import mmap
 import os
+from collections.abc import Iterator
 
 from kconc_lab.core.errors import GuestError
 from kconc_lab.guest import qemu, tools
@@ -20,6 +21,16 @@ def end(process: Tethered, home: Home, owner: int) -> None:
     if os.getpid() == owner:
         process.end()
         home.remove()
+
+
+@contextlib.contextmanager
+def ended_on_failure(process: Tethered, home: Home) -> Iterator[None]:
+    """A notebook keeps the last traceback, and with it a guest that nobody owns yet."""
+    try:
+        yield
+    except BaseException:
+        end(process, home, os.getpid())
+        raise
 
 
 def start(kernel: Kernel, home: Home, parallel: bool) -> Tethered:
@@ -50,21 +61,17 @@ def _launch(
     kernel: Kernel, home: Home, parallel: bool, snapshot: CachedSnapshot, *, resume: bool
 ) -> Tethered:
     process = qemu.launch(kernel, home, parallel, snapshot if resume else None)
-    try:
-        with home.in_use():
-            if not (record := home.record()):
-                raise home.failure("QEMU ended at once. Run `kconc doctor`.")
-            with contextlib.closing(Link(home, record)) as link:
-                Session(home, link).finish_boot(has_snapshot=resume)
-            if not resume:
-                with (
-                    record.open(record.image_fd, "r") as image,
-                    mmap.mmap(image.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ) as memory,
-                ):
-                    snapshot.copy_from(home, memory)
-            # With no name, it goes when QEMU does.
-            home.disk.unlink()
-    except BaseException:
-        end(process, home, os.getpid())
-        raise
+    with ended_on_failure(process, home), home.in_use():
+        if not (record := home.record()):
+            raise home.failure("QEMU ended at once. Run `kconc doctor`.")
+        with contextlib.closing(Link(home, record)) as link:
+            Session(home, link).finish_boot(has_snapshot=resume)
+        if not resume:
+            with (
+                record.open(record.image_fd, "r") as image,
+                mmap.mmap(image.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ) as memory,
+            ):
+                snapshot.copy_from(home, memory)
+        # With no name, it goes when QEMU does.
+        home.disk.unlink()
     return process

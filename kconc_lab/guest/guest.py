@@ -92,8 +92,9 @@ class Guest:
         home = Home(name or f"guest-{secrets.token_hex(3)}")
         built = kernel_named(kernel) if isinstance(kernel, str) else kernel
         process = booting.start(built, home, parallel)
-        guest = cls(home.name)
-        guest._own(process)
+        with booting.ended_on_failure(process, home):
+            guest = cls(home.name)
+            guest._own(process)
         if keep:
             guest.keep()
         return guest
@@ -223,8 +224,9 @@ class Guest:
             return
         self.stop()
         process = booting.start(self.kernel, self._home, self.parallel)
-        self._connect()
-        self._own(process)
+        with booting.ended_on_failure(process, self._home):
+            self._connect()
+            self._own(process)
 
     def _own(self, process: Tethered) -> None:
         self._process = process

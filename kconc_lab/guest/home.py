@@ -36,7 +36,10 @@ class Record:
 
     def open(self, descriptor: int, mode: str) -> IO[bytes]:
         """Open one of QEMU's files."""
-        return Path(f"/proc/{self.pid}/fd/{descriptor}").open(f"{mode}b")
+        try:
+            return Path(f"/proc/{self.pid}/fd/{descriptor}").open(f"{mode}b")
+        except OSError as error:
+            raise GuestError(f"QEMU has ended ({error.strerror}). Start a new guest.") from None
 
 
 def _root() -> Path:

@@ -31,7 +31,8 @@ class Outcome:
         self._reply = window.reply
 
     def events(self) -> pd.DataFrame:
-        return decode(self._window.events, min(self._reply.event_count, lib.KCONC_MAX_EVENTS))
+        count = min(self._reply.event_count, lib.KCONC_MAX_EVENTS)
+        return decode(self._window.events, count, self._prepared.threads)
 
     def chosen(self) -> tuple[Switch, ...]:
         """List the switches that a policy made."""

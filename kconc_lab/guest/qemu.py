@@ -130,7 +130,11 @@ def launch(kernel: Kernel, home: Home, parallel: bool, snapshot: CachedSnapshot 
         log = stack.enter_context(home.qemu_log.open("wb"))
         qemu = Tethered(command, log.fileno(), home.folder, None, [memory.fileno(), image])
         where = (qemu.process.pid, str(kernel.folder), memory.fileno(), window_address)
-        home.register(Record(*where, parallel, image))
+        try:
+            home.register(Record(*where, parallel, image))
+        except BaseException:
+            qemu.end()
+            raise
     return qemu
 
 

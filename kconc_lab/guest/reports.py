@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from kconc_lab.core.report import Report
 from kconc_lab.core.site import Frame
-from kconc_lab.core.titles import is_messenger, title_opened_by
+from kconc_lab.core.titles import hinted_title, is_messenger, title_opened_by
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def parse_report(console: str, symbolise: Symboliser) -> Report | None:
     )
     for start, line in enumerate(lines[: last_evidence + 1]):
         if title := title_opened_by(line):
-            return _read(lines[start:], title, symbolise)
+            return _read(lines[start:], hinted_title(lines[start:]) or title, symbolise)
     return None
 
 

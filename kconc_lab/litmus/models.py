@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kconc_lab.core.errors import InputError
-from kconc_lab.litmus.exact.search import Progress, outcomes
-from kconc_lab.litmus.names import unset_registers
+from kconc_lab.litmus.exact.search import Progress
+from kconc_lab.litmus.on_host import check_on_host
 from kconc_lab.litmus.outcomes import Outcomes
 from kconc_lab.litmus.program import Test
 
@@ -46,16 +45,4 @@ def check(
         from kconc_lab.litmus.live import explore
 
         return explore(test, live, progress)
-    if model == "oemu":
-        from kconc_lab.litmus.embedded import emulate  # The exact models start faster without it.
-
-        found = emulate(test, progress=progress)
-    else:
-        found = outcomes(test, model, progress)
-    notes = [*found.notes, *unset_registers(test)]
-    if not test.shown:
-        notes.append("The test asks about nothing: end it with a line such as exists (x=1).")
-    if not found.states and not found.notes:
-        filtered = " or fails the filter" if test.filter else ""
-        notes.append(f"There is no final state: every execution deadlocks{filtered}.")
-    return replace(found, notes=tuple(notes))
+    return check_on_host(test, model, progress)

@@ -24,14 +24,15 @@ _COLUMN_TYPES = {
 _SHOWN_FIRST = ("thread", "kind", "order", "site", "occurrence", "address", "size", "value")
 
 
-def decode(events: Any, count: int) -> pd.DataFrame:
+def decode(events: Any, count: int, threads: int = lib.KCONC_MAX_THREADS) -> pd.DataFrame:
     """Copy `count` events out of a C array of struct kconc_event."""
     arrays = {
         name: np.empty(count, c_type.removesuffix("_t")) for name, c_type in _COLUMN_TYPES.items()
     }
     buffers = {name: ffi.from_buffer(f"{_COLUMN_TYPES[name]}[]", arrays[name]) for name in arrays}
     bad = ffi.new("size_t *")
-    error = lib.trace_decode(events, count, ffi.new("struct trace_columns *", buffers), bad)
+    filled = ffi.new("struct trace_columns *", buffers)
+    error = lib.trace_decode(events, count, threads, filled, bad)
     if error == lib.TRACE_NO_MEMORY:
         raise MemoryError("decoding a trace")
     if error:

@@ -11,6 +11,7 @@ TRACE = """Call Trace:
  culprit+0x21/0x80 [scenario]
  caller+0x31/0x90
  </TASK>"""
+BAD_SHADOW = "Oops: general protection fault, probably for non-canonical address 0xdffffc0000000001"
 
 
 def parse(text):
@@ -25,6 +26,8 @@ def parse(text):
         ("BUG: KASAN: null-ptr-deref in culprit+0x21/0x80", "NULL pointer dereference"),
         ("BUG: kernel NULL pointer dereference, address: 08", "NULL pointer dereference"),
         ("Oops: general protection fault, probably for 0xdead", "general protection fault"),
+        (f"{BAD_SHADOW}\nKASAN: null-ptr-deref in range [0x8-0xf]", "NULL pointer dereference"),
+        (f"{BAD_SHADOW}\nKASAN: maybe wild-memory-access in range", "KASAN: wild-memory-access"),
         ("list_del corruption. next->prev should be ffff8", "list_del corruption"),
         ("WARNING: CPU: 1 PID: 5 at a.c:3 culprit+0x21/0x80", "WARNING"),
         ("WARNING: possible recursive locking detected", "possible recursive locking detected"),

@@ -14,7 +14,7 @@ from kconc_lab.litmus.exact.search import Progress, outcomes
 from kconc_lab.litmus.live import plans
 from kconc_lab.litmus.live.endings import Verdict
 from kconc_lab.litmus.live.module import Module
-from kconc_lab.litmus.models import check
+from kconc_lab.litmus.on_host import check_on_host
 from kconc_lab.litmus.outcomes import FinalState, Outcomes, collect, format_state, passes_filter
 
 AIMS_PER_WEAKENING = 2
@@ -37,7 +37,7 @@ class Search:
 
     def __init__(self, module: Module, number: int) -> None:
         self._module, self._number, self._test = module, number, module.tests[number]
-        self._expected = check(self._test, model="oemu")
+        self._expected = check_on_host(self._test, "oemu")
         self._states: dict[str, FinalState] = {}
         self._verdicts: Counter[Verdict] = Counter()
         self._reports: list[Report] = []

@@ -71,14 +71,13 @@ static uint32_t tally_add(struct tally *tally, uint64_t key)
 	return ++slot->count;
 }
 
-static bool is_valid(const struct kconc_event *event, size_t index)
+static bool is_valid(const struct kconc_event *event, size_t index, unsigned int threads)
 {
-	if (event->kind == KCONC_SWITCH &&
-	    (event->value >= KCONC_MAX_THREADS || event->other > KCONC_WOKE))
+	if (event->kind == KCONC_SWITCH && (event->value >= threads || event->other > KCONC_WOKE))
 		return false;
 	if (event->kind == KCONC_COMMIT && event->store < 0)
 		return false;
-	return event->thread < KCONC_MAX_THREADS && event->kind < KCONC_KIND_COUNT &&
+	return event->thread < threads && event->kind < KCONC_KIND_COUNT &&
 	       event->order < KCONC_ORDER_COUNT && event->store >= -1 &&
 	       (int64_t)event->store < (int64_t)index;
 }
@@ -110,7 +109,7 @@ static void copy_event(const struct kconc_event *event, const struct trace_colum
 	columns->other[index] = is_switch ? 0 : event->other;
 }
 
-enum trace_error trace_decode(const struct kconc_event *events, size_t count,
+enum trace_error trace_decode(const struct kconc_event *events, size_t count, unsigned int threads,
 			      const struct trace_columns *columns, size_t *bad)
 {
 	enum trace_error error = TRACE_OK;
@@ -123,7 +122,7 @@ enum trace_error trace_decode(const struct kconc_event *events, size_t count,
 		struct kconc_event event = events[index];
 		uint32_t occurrence = 0;
 
-		if (!is_valid(&event, index)) {
+		if (!is_valid(&event, index, threads)) {
 			*bad = index;
 			error = TRACE_BAD_EVENT;
 		} else if (is_point(&event)) {

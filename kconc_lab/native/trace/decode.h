@@ -30,7 +30,7 @@ enum trace_error {
 };
 
 /* The events are not trusted. On TRACE_BAD_EVENT, *bad is the first bad one's index. */
-enum trace_error trace_decode(const struct kconc_event *events, size_t count,
+enum trace_error trace_decode(const struct kconc_event *events, size_t count, unsigned int threads,
 			      const struct trace_columns *columns, size_t *bad);
 
 #endif

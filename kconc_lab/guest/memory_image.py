@@ -5,6 +5,7 @@ import itertools
 import mmap
 import os
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +14,10 @@ _BLOCK = 1 << 16
 
 def save_memory(ram: mmap.mmap, image: int) -> None:
     """Write the blocks that are not zero to an empty file."""
-    used = np.frombuffer(ram, np.uint64).reshape(-1, _BLOCK // 8).any(axis=1).tolist()
+    used: Any = np.frombuffer(ram, np.uint64).reshape(-1, _BLOCK // 8).any(axis=1)
     os.ftruncate(image, len(ram))
     start = 0
-    for is_used, blocks in itertools.groupby(used):
+    for is_used, blocks in itertools.groupby(used.tolist()):
         end = start + _BLOCK * len(list(blocks))
         if is_used and os.pwrite(image, ram[start:end], start) < end - start:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -1,9 +1,12 @@
 """A run's graph in the native core, its segments, and plans for another order."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Point
@@ -33,7 +36,21 @@ _ROLES = {
     "end": END,
 }
 _ROLE_OF_KIND = np.array([_ROLES.get(kind, 0) for kind in KINDS.values()], np.uint8)
-_known_roles: WeakKeyDictionary[Run, Array] = WeakKeyDictionary()
+_CODE = {kind: code for code, kind in enumerate(KINDS.values())}
+_Derived = TypeVar("_Derived")
+
+
+def _once_per_run(derive: Callable[[Run], _Derived]) -> Callable[[Run], _Derived]:
+    """Several strategies and a metric read each run, and pandas is slow to give a column."""
+    known: WeakKeyDictionary[Run, _Derived] = WeakKeyDictionary()
+
+    @functools.wraps(derive)
+    def remembered(run: Run) -> _Derived:
+        if run not in known:
+            known[run] = derive(run)
+        return known[run]
+
+    return remembered
 
 
 def label_of(point: Point) -> int:
@@ -46,6 +63,7 @@ def point_of(label: int) -> Point:
     return Point(thread, *divmod(rest, 1 << lib.LABEL_SITE))
 
 
+@_once_per_run
 def labels_of(run: Run) -> Array:
     """Give each event's label."""
     thread, site, occurrence = (
@@ -56,22 +74,33 @@ def labels_of(run: Run) -> Array:
     return labels | occurrence
 
 
+@_once_per_run
 def values_read(run: Run) -> Array:
     """Give, for each event, what memory held before it."""
     events = run.events
-    return np.where((events["kind"] == "load").to_numpy(), events["value"], events["other"])
+    is_load = _kinds_of(run) == _CODE["load"]
+    return np.where(is_load, events["value"].to_numpy(), events["other"].to_numpy())
+
+
+@_once_per_run
+def _kinds_of(run: Run) -> Array:
+    return np.asarray(cast(pd.Categorical, run.events["kind"].array).codes)
+
+
+@_once_per_run
+def _graph_columns(run: Run) -> dict[str, Any]:
+    return {
+        "role": ffi.from_buffer("uint8_t[]", _roles_of(run)),
+        "label": ffi.from_buffer("uint64_t[]", labels_of(run)),
+        "address": ffi.from_buffer("uint64_t[]", run.events["address"].to_numpy().copy()),
+        # A lock has no size.
+        "size": ffi.from_buffer("uint32_t[]", np.maximum(run.events["size"].to_numpy(), 1)),
+    }
 
 
 def _roles_of(run: Run) -> Array:
-    """A strategy and a metric each make a graph of one run."""
-    if run not in _known_roles:
-        _known_roles[run] = _find_roles(run)
-    return _known_roles[run]
-
-
-def _find_roles(run: Run) -> Array:
     events = run.events
-    roles: Array = _ROLE_OF_KIND[events["kind"].cat.codes.to_numpy()]
+    roles: Array = _ROLE_OF_KIND[_kinds_of(run)]
     roles[(roles == LOCK | WRITES) & events["shared"].to_numpy()] = LOCK | READS
     _open_tried_locks(run, roles)
     roles[events["failed"].to_numpy()] = READS
@@ -83,10 +112,10 @@ def _find_roles(run: Run) -> Array:
 def _drop_spinning(run: Run, roles: Array) -> None:
     """Of the loads with which a thread waited in vain, only the first round counts."""
     events = run.events
-    spun = np.flatnonzero((events["reason"] == "spun").to_numpy())
+    spun = np.flatnonzero(events["reason"].array == "spun")
     if not len(spun):
         return
-    breaks = np.flatnonzero((roles & WRITES != 0) | (events["kind"] == "switch").to_numpy())
+    breaks = np.flatnonzero((roles & WRITES != 0) | (_kinds_of(run) == _CODE["switch"]))
     after_break = np.concatenate([[0], breaks + 1])
     waiting = np.zeros(len(roles), bool)
     for start, stop in zip(after_break[np.searchsorted(breaks, spun)], spun, strict=True):
@@ -117,13 +146,7 @@ class Graph:
     """`vertices` and `edges` are arrays of the structures in graph.h. The run is not kept."""
 
     def __init__(self, run: Run) -> None:
-        columns = {
-            "role": ffi.from_buffer("uint8_t[]", _roles_of(run)),
-            "label": ffi.from_buffer("uint64_t[]", labels_of(run)),
-            "address": ffi.from_buffer("uint64_t[]", run.events["address"].to_numpy().copy()),
-            # A lock has no size.
-            "size": ffi.from_buffer("uint32_t[]", np.maximum(run.events["size"].to_numpy(), 1)),
-        }
+        columns = _graph_columns(run)
         events = ffi.new("struct graph_events *", {"count": len(run.events), **columns})
         self.c = owned("graph", lib.graph_deinit)
         check_memory(lib.graph_init(self.c, events))

@@ -5,18 +5,18 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO
 
-from kconc_lab.core.errors import GuestError, InputError, SetupError
+from kconc_lab.core.errors import GuestError, InputError
 from kconc_lab.core.files import write_atomically
 from kconc_lab.core.records import from_record
 from kconc_lab.guest import tools
 from kconc_lab.guest.names import checked_name
+from kconc_lab.guest.private import private_folder
 
 _TAIL_LINES = 20
 _TAIL_BYTES = 8192
@@ -46,13 +46,7 @@ def _root() -> Path:
     tools.require(())
     # Not $TMPDIR: every process of the user must agree, and socket paths must be short.
     root = Path(os.environ.get("KCONC_GUESTS") or f"/tmp/kconc-lab-{os.getuid()}")
-    root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    status = root.lstat()
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
-        raise SetupError(
-            f"{root} is not a folder private to you. Remove it, or set KCONC_GUESTS to another."
-        )
-    return root.resolve()
+    return private_folder(root, "KCONC_GUESTS")
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from pathlib import Path
 
 _REPLY_SECONDS = 30
 _PACKET = re.compile(rb"\$([^#]*)#..", re.DOTALL)
-_STOP = re.compile(r"T(?P<signal>\w\w)thread:(?P<thread>\w+);(?P<watch>.*watch:)?")
+# Once gdb itself has been attached, QEMU names the process too, and wants it named on leaving.
+_STOP = re.compile(r"T(?P<signal>\w\w)thread:(p\w+\.)?(?P<thread>\w+);(?P<watch>.*watch:)?")
 _SIGTRAP = 5
 
 
@@ -114,7 +115,7 @@ class Remote:
         with self._socket:
             if self._running:
                 self.interrupt()
-            self._request("D")
+            self._request("D;1")
 
     def close(self) -> None:
         """Hang up, and leave the guest as it is."""

@@ -17,7 +17,8 @@ HERE = Path(__file__).parent
 def elsewhere(code, *arguments, **options):
     """Run Python as not_linux.py has it. A file read in the locale's encoding is an error."""
     strict = ["-X", "warn_default_encoding", "-W", "error::EncodingWarning"]
-    strict += ["-W", "ignore::EncodingWarning:bokeh.resources"]
+    for library in ("bokeh.resources", "dask.config", "distributed.config"):
+        strict += ["-W", f"ignore::EncodingWarning:{library}"]
     prelude = f"import sys; sys.path.append({str(HERE)!r}); import not_linux, kconc_lab.cli\n"
     command = [sys.executable, *strict, "-c", prelude + code, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, **options)

@@ -5,6 +5,7 @@ from support import MAILBOX, kconc_json, module, point, program, rows
 
 from kconc_lab import Finding, Hold, InputError, Point, Scenario, Schedule, Switch, replay
 from kconc_lab.guest import hypervisor
+from kconc_lab.guest.home import Home
 from qemu_sched.scheduler import Scheduler
 
 pytestmark = pytest.mark.live
@@ -216,6 +217,13 @@ def test_a_cut_off_run_leaves_no_breakpoint_behind(outside, monkeypatch):
         patch.setattr(hypervisor._Runtime, "give_turn", interrupted)
         outside.run(COUNTING)
     on_both(outside, COUNTING, Schedule(order=[1]))
+
+
+def test_gdb_may_have_been_attached_before(outside):
+    with hypervisor._debugger(Home(outside.name)) as remote:
+        assert "multiprocess+" in remote._request("qSupported:multiprocess+")
+    first = stores_of(outside.run(COUNTING), 0)[0]
+    assert not on_both(outside, COUNTING, Schedule(switches=[Switch(first, 1)])).missed
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from kconc_lab import BuildError, InputError
 from kconc_lab.guest.build import anchors, scope
 from kconc_lab.guest.build.source import open_source
-from kconc_lab.guest.build.tree import Tree
+from kconc_lab.guest.build.tree import Tree, trees_folder
 
 SHADOW = """
 void kasan_poison(const void *addr, size_t size,
@@ -182,3 +182,14 @@ def test_making_the_same_edit_again_gives_make_nothing_to_do(linux, update, tmp_
     tree.update(open_source(str(linux)), tmp_path / "pass.so", (), ["fs/a.c"])
     tree.edit({"fs/a.c": "int edited;\n"})
     assert stamps(top) == before
+
+
+def test_a_cache_with_a_space_has_its_trees_elsewhere(tmp_path, monkeypatch):
+    monkeypatch.setattr("kconc_lab.guest.build.tree._SPARE", tmp_path)
+    places = []
+    for name in ("caché", "my cache", "my other:cache"):
+        monkeypatch.setenv("KCONC_CACHE", str(tmp_path / name))
+        places.append(str(trees_folder().relative_to(tmp_path)))
+    assert places[0] == "caché/trees"
+    assert len(set(places)) == 3
+    assert not set(" :") & set("".join(places))

@@ -73,9 +73,10 @@ def test_the_papers_experiments_run(lab):
 
 
 def test_a_burst_fuzzes_calls_that_a_cell_describes(lab):
-    groups, *_, c_source = lab.run_notebook("07-fuzzing.ipynb")
-    assert "keys l2tp packet pipe" in groups
-    assert "void thread1(void)" in c_source
+    lab.run_notebook("07-fuzzing.ipynb")
+    printed = lab.page.locator(".jp-OutputArea-output")
+    expect(printed.first).to_contain_text("keys l2tp packet pipe")
+    expect(printed.last).to_contain_text("void thread1(void)")
 
     burst = lab.widget("burst", 1)
     press(burst, "Start")

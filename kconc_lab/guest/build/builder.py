@@ -17,7 +17,7 @@ from kconc_lab.guest.build.cache import digest, drafted, folder_digest, locked
 from kconc_lab.guest.build.plugin import build_plugin, plugin_digest
 from kconc_lab.guest.build.recipe import DEFAULT_NAME, Recipe
 from kconc_lab.guest.build.source import open_source
-from kconc_lab.guest.build.tree import Tree
+from kconc_lab.guest.build.tree import Tree, trees_folder
 from kconc_lab.guest.kernel import Kernel
 
 _KERNELS_KEPT = 10
@@ -88,7 +88,7 @@ def _realise(recipe: Recipe, edits: tuple[tuple[str, str], ...] = ()) -> Kernel:
     entry = cache_folder() / "kernels" / key
     if not entry.exists():
         tools.require(tools.TO_BUILD)
-        place = cache_folder() / "trees" / source.identity
+        place = trees_folder() / source.identity
         with locked(place, "a kernel from the same source") as lock:
             if not entry.exists():
                 tree = Tree(place, lock)

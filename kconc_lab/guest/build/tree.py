@@ -9,13 +9,14 @@ from pathlib import Path
 
 from kconc_lab.core.errors import BuildError, InputError
 from kconc_lab.core.files import write_if_changed
-from kconc_lab.core.paths import bundled
+from kconc_lab.core.paths import bundled, cache_folder
 from kconc_lab.core.progress import progress_bar
 from kconc_lab.guest import tools
 from kconc_lab.guest.build import anchors, kconfig, scope
-from kconc_lab.guest.build.cache import files_under
+from kconc_lab.guest.build.cache import digest, files_under
 from kconc_lab.guest.build.commands import job_count, run_tool
 from kconc_lab.guest.build.source import Folder, Tarball
+from kconc_lab.guest.private import private_folder
 
 # Our folders under kernel/, and their places in a Linux tree.
 _OVERLAY = {
@@ -26,20 +27,25 @@ _OVERLAY = {
     "include/asm": "arch/x86/include/asm",
     "include/linux": "include/linux",
 }
+_SPARE = Path("/var/tmp")
 _PROBE = "kernel/kconc/probe"
 _MADE_BY_KBUILD = re.compile(r"/generated/|^usr/|^scripts/")
 _COMPILES = re.compile(r"(?:^|')  CC +\S+\.o\b")
+
+
+def trees_folder() -> Path:
+    """Linux cannot be built under a path that make or a shell would take apart."""
+    cache = cache_folder()
+    if re.fullmatch(r"[\w/.+@-]+", str(cache)):
+        return cache / "trees"
+    own = private_folder(_SPARE / f"kconc-lab-{os.getuid()}", "KCONC_CACHE")
+    return own / f"trees-{digest(str(cache))}"
 
 
 class Tree:
     """One source's working copy. The caller holds its lock, and make inherits it."""
 
     def __init__(self, entry: Path, lock: int) -> None:
-        if re.search(r"[\s:]", str(entry)):
-            raise InputError(
-                f"Linux cannot be built under {entry}, whose name has a space or a colon. "
-                "Set KCONC_CACHE to another folder."
-            )
         self.top = entry / "linux"
         self._originals = entry / "originals"
         self._unedited = entry / "unedited"
@@ -154,11 +160,12 @@ class Tree:
             *self.top.glob("kernel/kconc/*.so"),
             self.top / "scripts/module.lds",
         ]
+        can_link = target.parent.stat().st_dev == self.top.stat().st_dev
         for path in dict.fromkeys(kept):
             copy = target / path.relative_to(self.top)
             copy.parent.mkdir(parents=True, exist_ok=True)
             # Sources are only ever replaced whole, but kbuild rewrites its own files in place.
-            if _MADE_BY_KBUILD.search(str(path.relative_to(self.top))):
+            if not can_link or _MADE_BY_KBUILD.search(str(path.relative_to(self.top))):
                 shutil.copy(path, copy)
             else:
                 copy.hardlink_to(path)

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from kconc_lab.core.errors import InputError
@@ -17,10 +18,10 @@ def parse(text: str, file: str = "<text>") -> Test:
     """Read a test from its text. `file` names it in errors."""
     clean = text.removeprefix("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n")
     scanner = Scanner(clean.replace("\r", "\n"), file)
-    try:
+    # Raised in a handler, our error would carry a thousand frames to whoever pickles it.
+    with suppress(RecursionError):
         return SectionReader(scanner).read()
-    except RecursionError:
-        scanner.fail("nested too deeply: expected fewer parentheses and blocks")
+    return scanner.fail("nested too deeply: expected fewer parentheses and blocks")
 
 
 def read(path: str | os.PathLike[str]) -> Test:

@@ -1,0 +1,113 @@
+"""Print, as Markdown, what the pass and control cost, against the same kernel without them.
+
+That kernel is built in a cache of its own, so that the usual one keeps its objects.
+"""
+
+import argparse
+import itertools
+import os
+import statistics
+import time
+from collections.abc import Callable
+from unittest.mock import patch
+
+from kconc_lab import Coverage, Guest, Scenario, Schedule, build, segment_coverage
+from kconc_lab.cases import case_named
+from kconc_lab.core.paths import cache_folder
+from kconc_lab.explore.exploration import Effort, Exploration
+from kconc_lab.explore.target import Target
+from kconc_lab.guest.build.builder import kernel_edited
+
+RUNS, CALLS = 100, 4000
+
+# Each yields seconds for one unit of work.
+Measure = Callable[[], float]
+
+LIGHT_CALL = """
+#include <fcntl.h>
+#include <kconc.h>
+#include <unistd.h>
+static int file;
+static void calls(void) { for (int n = 0; n < COUNT; n++) lseek(file, 0, SEEK_SET); }
+void setup(void) { file = file ?: open("/tmp/file", O_CREAT | O_RDWR, 0600); }
+void thread0(void) { if (TRACED) calls(); }
+void thread1(void) {}
+void check(void) { if (!TRACED) calls(); }
+"""
+
+
+def looping(scenario: Scenario) -> Scenario:
+    """Make one thread call the scenario's functions over and over, outside any race."""
+    names = ("setup", "thread0", "thread1", "teardown")
+    source = "".join(
+        [
+            *(f"#define {name} once_{name}\n" for name in names),
+            scenario.source,
+            *(f"#undef {name}\n" for name in names),
+            "void thread0(void) {}\nvoid thread1(void) {}\n",
+            f"void check(void) {{ for (int n = 0; n < {RUNS}; n++) {{",
+            *(f"once_{name}();" for name in names),
+            "} }\n",
+        ]
+    )
+    return Scenario(source, "looping.c")
+
+
+def repeated(guest: Guest, scenario: Scenario, units: int) -> Measure:
+    def measure() -> float:
+        start = time.perf_counter()
+        assert not guest.run(scenario).report
+        return (time.perf_counter() - start) / units
+
+    return measure
+
+
+def controlled(guest: Guest, target: Target) -> Measure:
+    """Go round the schedules that `ozz` proposes, with their switches, holds and old reads."""
+    proposed: list[Schedule] = [run.schedule for run in Exploration(guest, target, Effort("ozz"))]
+    schedules, coverage = itertools.cycle(proposed[2:]), Coverage()
+
+    def measure() -> float:
+        start = time.perf_counter()
+        for schedule in itertools.islice(schedules, RUNS):
+            coverage.add(segment_coverage(guest.run(target.scenario, schedule)))
+        return (time.perf_counter() - start) / RUNS
+
+    return measure
+
+
+def print_against(name: str, measure: Measure, baseline: Measure, rounds: int) -> None:
+    """The two take turns, since a shared host's speed changes by the second."""
+    pairs = [(measure(), baseline()) for _ in range(rounds + 1)][1:]
+    ours, theirs = (statistics.median(times) for times in zip(*pairs, strict=True))
+    low, ratio, high = statistics.quantiles(one / other for one, other in pairs)
+    fastest = min(pairs)[0]
+    print(
+        f"| {name} | {ours * 1e6:,.1f} ({fastest * 1e6:,.1f}) | {theirs * 1e6:,.1f} "
+        f"| {ratio:.1f}x ({low:.1f} to {high:.1f}) |"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=20)
+    rounds = parser.parse_args().rounds
+    kernel = build()
+    with patch.dict(os.environ, KCONC_CACHE=str(cache_folder() / "without the pass")):
+        plain = kernel_edited(kernel, {"kernel/kconc/Makefile.flags": ""})
+    target = Target.of(case_named("watch_queue"), fixed=True)
+    print("| Work | Median, µs (fastest) | Without the pass | Ratio (quartiles) |")
+    print("|---|--:|--:|--:|")
+    with Guest.boot(kernel=kernel) as guest, Guest.boot(kernel=plain) as bare:
+        loop = repeated(bare, looping(target.scenario), RUNS)
+        print_against("a controlled run of `watch_queue`", controlled(guest, target), loop, rounds)
+        same = repeated(guest, looping(target.scenario), RUNS)
+        print_against("its calls alone, not traced", same, loop, rounds)
+        for name, traced, count in (("not traced", 0, 10 * CALLS), ("traced", 1, CALLS)):
+            light = Scenario(LIGHT_CALL, "light.c", (f"TRACED={traced}", f"COUNT={count}"))
+            ours, theirs = (repeated(machine, light, count) for machine in (guest, bare))
+            print_against(f"`lseek()`, {name}", ours, theirs, rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -95,14 +95,16 @@ def lower(test: Test) -> list[Code]:
     """Give each thread's code, with the sites numbered from 1 through the whole test."""
     sites = count(1)
 
-    def lowered(code: Sequence[Instruction], index: int) -> list[Step]:
-        if isinstance(step := code[index], Assign | Branch | Jump):
+    def lowered(step: Instruction, idle: bool) -> list[Step]:
+        if isinstance(step, Assign | Branch | Jump):
             return [step]
-        idle = isinstance(step, Fence) and _is_idle(step.kind, code[:index], code[index:])
         return [replace(action, site=next(sites), idle=idle) for action in _actions(step)]
 
-    codes = [thread.code for thread in test.threads]
-    return [splice([lowered(code, index) for index in range(len(code))]) for code in codes]
+    codes = []
+    for thread in test.threads:
+        idle = set(_idle_fences(thread.code))
+        codes.append(splice([lowered(step, at in idle) for at, step in enumerate(thread.code)]))
+    return codes
 
 
 def splice(groups: list[list[Step]]) -> Code:
@@ -137,15 +139,23 @@ def sites_of(test: Test) -> dict[int, Site]:
     return sites
 
 
-def _is_idle(fence: FenceKind, before: Sequence[Instruction], after: Sequence[Instruction]) -> bool:
-    match fence:
-        case FenceKind.BEFORE_ATOMIC:
-            return not any(isinstance(step, Rmw | Lock) for step in after)
-        case FenceKind.AFTER_ATOMIC | FenceKind.AFTER_SPINLOCK | FenceKind.AFTER_UNLOCK_LOCK:
-            return not any(isinstance(step, Rmw | Lock) for step in before)
-        case FenceKind.AFTER_SRCU_UNLOCK:
-            return not any(isinstance(step, Store) and step.order is Order.SRCU for step in before)
-    return False
+def _idle_fences(code: Sequence[Instruction]) -> Iterator[int]:
+    """Yield the index of each smp_mb__*() that has no operation to strengthen."""
+    atomics = [at for at, step in enumerate(code) if isinstance(step, Rmw | Lock)]
+    srcu_unlocks = [
+        at for at, step in enumerate(code) if isinstance(step, Store) and step.order is Order.SRCU
+    ]
+    for index, step in enumerate(code):
+        match step.kind if isinstance(step, Fence) else None:
+            case FenceKind.BEFORE_ATOMIC:
+                if not atomics or atomics[-1] < index:
+                    yield index
+            case FenceKind.AFTER_ATOMIC | FenceKind.AFTER_SPINLOCK | FenceKind.AFTER_UNLOCK_LOCK:
+                if not atomics or atomics[0] > index:
+                    yield index
+            case FenceKind.AFTER_SRCU_UNLOCK:
+                if not srcu_unlocks or srcu_unlocks[0] > index:
+                    yield index
 
 
 def _actions(step: Instruction) -> list[Action]:

@@ -1,5 +1,6 @@
 """The two machines' steppers, made alike for drawing."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
@@ -117,7 +118,8 @@ class EmbeddedSession:
 
     def _is_shared(self, move: Move, thread: int) -> bool:
         others = (self.listing(n) for n in range(len(self._test.threads)) if n != thread)
-        is_named = any(str(move.location) in line for at in others for line in at.lines.values())
+        lines = (line for at in others for line in at.lines.values())
+        is_named = any(move.location in re.findall(r"\w+", line) for line in lines)
         has_pointers = any(
             isinstance(value, str) for value in self.stepper.state.variables.values()
         )

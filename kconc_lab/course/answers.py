@@ -110,7 +110,7 @@ def as_answer(given: object, challenge: str, test: Test, model: str) -> Answer:
     elif isinstance(given, os.PathLike):
         given = load(given)
     elif isinstance(given, str):
-        given = [given] if _ADDITION.match(given) else _test_in(given)
+        given = [given] if _ADDITION.match(given) else as_test(given)
 
     if isinstance(given, Stepper):
         answer = _unchanged(challenge, given.test)
@@ -128,8 +128,11 @@ def as_answer(given: object, challenge: str, test: Test, model: str) -> Answer:
     )
 
 
-def _test_in(text: str) -> Test:
-    return parse(text) if "{" in text else load(text)
+def as_test(given: Test | str | os.PathLike[str], file: str = "<text>") -> Test:
+    """Take a test, its file, its name in the library, or its text, which `file` then names."""
+    if isinstance(given, Test):
+        return given
+    return parse(given, file) if isinstance(given, str) and "{" in given else load(given)
 
 
 def _turns(moves: Iterable[Move]) -> tuple[Turn, ...]:

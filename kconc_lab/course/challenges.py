@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from kconc_lab.core.errors import InputError
-from kconc_lab.course.answers import Answer, as_answer
+from kconc_lab.course.answers import Answer, as_answer, as_test
 from kconc_lab.course.verdicts import Verdict, judge_fix, judge_run, lowest_cost
-from kconc_lab.litmus import Test, load, parse
+from kconc_lab.litmus import Test
 from kconc_lab.litmus.embedded import Stepper
 from kconc_lab.litmus.goals import asking_for
 
@@ -45,7 +45,7 @@ class Challenge:
             raise InputError(f"challenge {name}: LKMM judges every fix. Leave out the model.")
         self.name, self.goal, self.model, self.text = name, goal, model, text.strip()
         try:
-            self.test = _test_of(test, name)
+            self.test = as_test(test, f"{name}.litmus")
             stepper = Stepper(self.test, model=model)
             if goal == "break":
                 stepper.go_to()
@@ -93,9 +93,3 @@ class Challenge:
             f"{path} holds something other than an answer to {self.name}, so nothing was saved. "
             "Move it away, or save in another folder."
         )
-
-
-def _test_of(test: Test | str | os.PathLike[str], name: str) -> Test:
-    if isinstance(test, Test):
-        return test
-    return parse(test, f"{name}.litmus") if isinstance(test, str) and "{" in test else load(test)

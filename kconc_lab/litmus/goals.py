@@ -5,7 +5,7 @@ from dataclasses import replace
 from kconc_lab.core.errors import InputError
 from kconc_lab.litmus.expressions import Constant, Expression, leaves, registers_of
 from kconc_lab.litmus.names import assigned_registers
-from kconc_lab.litmus.program import Condition, Test, split_cell
+from kconc_lab.litmus.program import Condition, Test, require_test, split_cell
 from kconc_lab.litmus.reader.conditions import (
     format_proposition,
     join,
@@ -22,6 +22,7 @@ def asking_for(test: Test, outcome: str | None) -> Test:
     An outcome is a state as printed, "0:r0=1; [x]=2;", or a proposition. It defaults to what the
     test looks for: its own proposition, or the opposite after forall.
     """
+    require_test(test)
     goal = test.condition.proposition
     if outcome is not None:
         goal = _read_outcome(test, outcome)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kconc_lab.litmus.expressions import Expression, registers_of
-from kconc_lab.litmus.program import Assign, Load, Lock, Rmw, Test, Thread, split_cell
+from kconc_lab.litmus.program import Assign, Load, Lock, Rmw, Test, Thread, observed_registers
 
 _OPERANDS = ("address", "value", "guard", "condition")
 
@@ -17,7 +17,7 @@ def assigned_registers(thread: Thread) -> set[str]:
 def unset_registers(test: Test) -> Iterator[str]:
     """Remark on each register that is used but never set. It holds 0, as in herd7."""
     for number, thread in enumerate(test.threads):
-        used = {name for owner, name in map(split_cell, test.observed) if owner == number}
+        used = set(observed_registers(test, number))
         for step in thread.code:
             operands: list[Expression | None] = [getattr(step, name, None) for name in _OPERANDS]
             used.update(*(registers_of(operand) for operand in operands if operand))

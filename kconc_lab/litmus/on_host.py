@@ -5,10 +5,12 @@ from dataclasses import replace
 from kconc_lab.litmus.exact.search import Progress, outcomes
 from kconc_lab.litmus.names import unset_registers
 from kconc_lab.litmus.outcomes import Outcomes
-from kconc_lab.litmus.program import Test
+from kconc_lab.litmus.program import Test, require_test
 
 
 def check_on_host(test: Test, model: str, progress: Progress | None = None) -> Outcomes:
+    """List the final states, with notes on the likely slips in the test."""
+    require_test(test)
     if model == "oemu":
         from kconc_lab.litmus.embedded import emulate  # The exact models start faster without it.
 

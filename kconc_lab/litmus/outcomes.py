@@ -9,6 +9,10 @@ from kconc_lab.litmus.program import Test, split_cell
 FinalState = Mapping[str, Value]
 """A value for each cell of Test.observed."""
 
+# Why a run or an execution has no final state. Each completes "P0 ...".
+BAD_POINTER = "uses a pointer that points to no location"
+BAD_ARITHMETIC = "divides by zero or moves an address, or uses such a result"
+
 _CLAIMS = {"exists": "Allowed", "~exists": "Forbidden", "forall": "Required"}
 
 
@@ -92,29 +96,29 @@ class Outcomes:
 def collect(
     test: Test,
     model: str,
-    counted: Iterable[tuple[FinalState, int]],
+    finals: Iterable[FinalState],
     flags: Iterable[str] = (),
     notes: Iterable[str] = (),
     *,
     filtered: bool = False,
 ) -> Outcomes:
-    """Filter and judge final states, each given with the number of times that it counts.
+    """Filter and judge final states.
 
     States that are already `filtered` need only the cells of Test.shown.
     """
     order: dict[str, list[tuple[bool, Value]]] = {}
     matching = set()
     positive = negative = 0
-    for state, executions in counted:
+    for state in finals:
         if not filtered and not passes_filter(test, state):
             continue
         line = format_state(test, state)
         order[line] = [(isinstance(state[cell], str), state[cell]) for cell in test.shown]
         if satisfies(test, state):
             matching.add(line)
-            positive += executions
+            positive += 1
         else:
-            negative += executions
+            negative += 1
     states = tuple(sorted(order, key=order.__getitem__))
     verdict = (frozenset(matching), positive, negative)
     return Outcomes(test, model, states, *verdict, tuple(sorted(flags)), tuple(notes))

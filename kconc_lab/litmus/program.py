@@ -23,6 +23,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from kconc_lab.core.errors import InputError
 from kconc_lab.litmus.expressions import Expression, Register, Value
 
 OLD = Register("%old")
@@ -205,3 +206,14 @@ def split_cell(cell: str) -> tuple[int | None, str]:
         return None, cell[1:-1]
     thread, register = cell.split(":")
     return int(thread), register
+
+
+def observed_registers(test: Test, thread: int) -> list[str]:
+    """Name one thread's registers that are part of the final state, in order."""
+    return [name for owner, name in map(split_cell, test.observed) if owner == thread]
+
+
+def require_test(test: object) -> None:
+    """Refuse anything else in a test's place, such as its name or its text."""
+    if not isinstance(test, Test):
+        raise InputError(f"expected a litmus test, not {test!r:.40}: make one with load or parse")

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from kconc_lab.core.errors import InputError
 from kconc_lab.litmus.embedded.actions import Action, Code, actions_in, lower
 from kconc_lab.litmus.embedded.lookahead import location_masks
 from kconc_lab.litmus.embedded.places import with_changes
@@ -11,7 +10,7 @@ from kconc_lab.litmus.embedded.rules import check_model
 from kconc_lab.litmus.embedded.threads import Context, Datum, Interpreter
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.outcomes import FinalState, final_state
-from kconc_lab.litmus.program import Place, Test
+from kconc_lab.litmus.program import Place, Test, require_test
 from kconc_lab.native._embedded import ffi, lib
 
 MAX_CONTEXTS = 200_000
@@ -30,10 +29,7 @@ class Engine:
         forgetful: bool = False,
     ) -> None:
         check_model(model)
-        if not isinstance(test, Test):
-            raise InputError(
-                f"expected a litmus test, not {test!r:.40}: make one with load or parse"
-            )
+        require_test(test)
         codes = with_changes(lower(test), test, without, added)
         _check_limits(test, codes)
         self.test, self.locations = test, list(test.memory)

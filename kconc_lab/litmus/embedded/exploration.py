@@ -20,8 +20,8 @@ def explore(test: Test, *, model: str = "oemu", progress: Progress | None = None
     A long search calls `progress` with a rough fraction done and the number of states so far.
     """
     engine = Engine(test, model, forgetful=True)
-    counted = [(state, 1) for state, _ in endings(engine, progress)]
-    return collect(test, model, counted, notes=_faults(engine))
+    states = [state for state, _ in endings(engine, progress)]
+    return collect(test, model, states, notes=_faults(engine))
 
 
 def endings(engine: Engine, progress: Progress | None = None) -> Iterator[tuple[FinalState, Any]]:

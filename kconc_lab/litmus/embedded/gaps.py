@@ -68,10 +68,9 @@ def explain_witness(test: Test, witness: Execution) -> str | None:
     x = Basics(witness)
     lkmm = Lkmm(x)
     # Only a strong fence makes a store visible before a later load.
-    kept = lkmm._preserved_program_order().where(lambda a, b: (a.kind, b.kind) != ("W", "R"))
+    kept = lkmm.preserved_program_order().where(lambda a, b: (a.kind, b.kind) != ("W", "R"))
     kept = (kept | lkmm.strong_fence.internal()).between(x.accesses, x.accesses)
-    order = kept | x.rf.external() | x.co | x.fr
-    order |= Relation.of(Edge(read, "rmw", write) for read, write in x.atomic_pairs)
+    order = kept | x.rf.external() | x.co | x.fr | x.rmw
     if cycle := _find_cycle(x, order):
         locations = sorted({edge.source.location for edge in cycle if edge.source.location})
         return _ONE_HISTORY.format(locations=" and ".join(", ".join(locations).rsplit(", ", 1)))

@@ -13,8 +13,10 @@ from kconc_lab.litmus.program import Test
 from kconc_lab.native._embedded import lib
 
 _FENCES = {"smp_wmb": "wmb", "smp_rmb": "rmb", "smp_mb": "mb"}
-_UPGRADES = {"release": ("store", "update"), "acquire": ("load", "update")}
 _NEAREST = 3
+
+UPGRADES = {"release": ("store", "update"), "acquire": ("load", "update")}
+"""The kinds of access that can be made a release, and an acquire."""
 
 
 def with_changes(
@@ -37,13 +39,13 @@ def _is_barrier(action: Action) -> bool:
 
 def _add(threads: list[Code], test: Test, addition: str) -> list[Code]:
     barrier, _, place = addition.partition("@")
-    if barrier not in (*_FENCES, *_UPGRADES) or not re.search(r":(\d+$|\w+~.)", place):
+    if barrier not in (*_FENCES, *UPGRADES) or not re.search(r":(\d+$|\w+~.)", place):
         raise InputError(
             f"{addition!r} is not a barrier to add. Write BARRIER@{test.file}:LINE, where "
-            f"BARRIER is one of {', '.join([*_FENCES, *_UPGRADES])}."
+            f"BARRIER is one of {', '.join([*_FENCES, *UPGRADES])}."
         )
-    if barrier in _UPGRADES:
-        kinds = _UPGRADES[barrier]
+    if barrier in UPGRADES:
+        kinds = UPGRADES[barrier]
         found = _find(threads, test, place, kinds[0], lambda action: action.kind in kinds)
         return _edit(threads, found, lambda action: [_strengthened(action, barrier)])
 

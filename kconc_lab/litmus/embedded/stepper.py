@@ -24,9 +24,9 @@ class Stepper:
         added: Iterable[str] = (),
     ) -> None:
         self.test, self.model = test, model
-        self._changes = [(at,) if isinstance(at, str) else tuple(at) for at in (without, added)]
-        self.without, self.added = self._changes
-        self._session = Session(test, model, *self._changes)
+        changes = [(at,) if isinstance(at, str) else tuple(at) for at in (without, added)]
+        self.without, self.added = changes
+        self._session = Session(test, model, self.without, self.added)
 
     @property
     def moves(self) -> tuple[Move, ...]:
@@ -104,7 +104,7 @@ class Stepper:
         `outcome` is a state as printed, or a proposition. It defaults to what the test looks for.
         """
         asked = asking_for(self.test, outcome)
-        engine = Engine(asked, self.model, *self._changes, forgetful=True)
+        engine = Engine(asked, self.model, self.without, self.added, forgetful=True)
         route = find_route(engine)
         if route is None:
             raise InputError(

@@ -13,11 +13,11 @@ from kconc_lab.litmus.expressions import (
     evaluate,
     registers_of,
 )
-from kconc_lab.litmus.program import OLD, Assign, Branch, Jump, Test, split_cell
+from kconc_lab.litmus.outcomes import BAD_ARITHMETIC, BAD_POINTER
+from kconc_lab.litmus.program import OLD, Assign, Branch, Jump, Test, observed_registers
 from kconc_lab.native._embedded import lib
 
 _UNDEFINED: int = 1 << lib.MACHINE_SECTIONS
-_BAD_ARITHMETIC = "divides by zero or moves an address, or uses such a result"
 
 
 class Datum(NamedTuple):
@@ -46,7 +46,7 @@ class Context(NamedTuple):
     fault: str = ""
 
 
-class Outcome(NamedTuple):
+class Effect(NamedTuple):
     """What an action stores, and where it leaves the thread. None if the thread must wait."""
 
     written: Datum | None
@@ -76,8 +76,7 @@ class Interpreter:
         opening = [at for at, action in actions.items() if action.opens]
         self.sections = {at: 1 << first_section + index for index, at in enumerate(opening)}
         self.srcu_sections = sum(self.sections[at] for at in opening if actions[at].reads)
-        cells = map(split_cell, test.observed)
-        self._observed = frozenset(name for thread, name in cells if thread == number)
+        self._observed = frozenset(observed_registers(test, number))
         self.ahead, self.dependencies = look_ahead(code, self.rules, self._observed, locations)
 
     def start(self) -> Context:
@@ -95,7 +94,7 @@ class Interpreter:
         """Evaluate an operand of the next action."""
         return _compute(expression, dict(context.registers))
 
-    def perform(self, context: Context, read: Datum) -> Outcome:
+    def perform(self, context: Context, read: Datum) -> Effect:
         """Do the next action, given what it reads, and run on to the one after."""
         action, position = self.action(context), context.position
         assert action is not None
@@ -105,10 +104,10 @@ class Interpreter:
         if action.guard is not None:
             guard = _compute(action.guard, operands)
             if not guard.defined:
-                return Outcome(None, context._replace(fault=_BAD_ARITHMETIC))
+                return Effect(None, context._replace(fault=BAD_ARITHMETIC))
             if guard.value == 0:
                 if action.waits:
-                    return Outcome(None, None)
+                    return Effect(None, None)
                 written = None
         if action.register is not None:
             value, marks = _compute(action.result, operands)
@@ -120,7 +119,7 @@ class Interpreter:
             sections = sections & ~self.closes(context) | self.sections.get(position, 0)
         divide = position if self.rules[position].divides else context.divide
         after = context._replace(position=position + 1, sections=sections, divide=divide)
-        return Outcome(written, self._run(after, registers))
+        return Effect(written, self._run(after, registers))
 
     def closes(self, context: Context) -> int:
         """Give the sections that the next action ends: the innermost, or those of an index."""
@@ -150,7 +149,7 @@ class Interpreter:
         elif isinstance(step := self.code[position], Action) and step.address is not None:
             yield (address := _compute(step.address, registers))
             if address.value not in self._test.memory:
-                raise _Fault("uses a pointer that points to no location")
+                raise _Fault(BAD_POINTER)
 
 
 def _follow(step: Assign | Branch | Jump, position: int, registers: dict[str, Datum]) -> int:
@@ -165,7 +164,7 @@ def _follow(step: Assign | Branch | Jump, position: int, registers: dict[str, Da
 
 def _require(datum: Datum) -> Value:
     if not datum.defined:
-        raise _Fault(_BAD_ARITHMETIC)
+        raise _Fault(BAD_ARITHMETIC)
     return datum.value
 
 

@@ -7,7 +7,7 @@ from kconc_lab.core.errors import InputError
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.exact.encoding import Encoding
 from kconc_lab.litmus.expressions import Value
-from kconc_lab.litmus.outcomes import FinalState, Outcomes, collect
+from kconc_lab.litmus.outcomes import BAD_ARITHMETIC, BAD_POINTER, FinalState, Outcomes, collect
 from kconc_lab.litmus.program import Test
 from kconc_lab.native._litmus import ffi, lib
 
@@ -28,8 +28,8 @@ _FLAGS = {
     if name.startswith("FLAG_")
 }
 _FAULTS = {
-    lib.FAULT_POINTER: "uses a pointer that points to no location",
-    lib.FAULT_ARITHMETIC: "divides by zero or moves an address, or uses such a result",
+    lib.FAULT_POINTER: BAD_POINTER,
+    lib.FAULT_ARITHMETIC: BAD_ARITHMETIC,
     lib.FAULT_THIN_AIR: "computes with a value that comes out of thin air",
 }
 
@@ -91,8 +91,8 @@ def outcomes(test: Test, model: str, progress: Progress | None = None) -> Outcom
         search.advance(progress)
         result = lib.litmus_search_result(search.handle)
         flags = [name for name, bit in _FLAGS.items() if result.flags & bit]
-        counted = ((state, 1) for state in _states(search, result))
-        return collect(test, model, counted, flags, _notes(search.encoding, result), filtered=True)
+        states = _states(search, result)
+        return collect(test, model, states, flags, _notes(search.encoding, result), filtered=True)
 
 
 def is_reachable(test: Test, model: str, progress: Progress | None = None) -> bool:

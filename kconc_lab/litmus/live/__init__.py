@@ -9,7 +9,7 @@ from kconc_lab.litmus.live.module import Module
 from kconc_lab.litmus.live.search import Search
 from kconc_lab.litmus.live.translation import check_translatable, threads_needed
 from kconc_lab.litmus.outcomes import Outcomes
-from kconc_lab.litmus.program import Test
+from kconc_lab.litmus.program import Test, require_test
 
 TESTS_PER_MODULE = 32
 
@@ -18,8 +18,7 @@ Result = tuple[int, Outcomes | KconcError]
 
 def explore(test: Test, machine: Machine, progress: Progress | None = None) -> Outcomes:
     """List the final states that a guest shows."""
-    if not isinstance(test, Test):
-        raise InputError(f"expected a litmus test, not {test!r:.40}: make one with load or parse")
+    require_test(test)
     if not callable(getattr(machine, "run", None)):
         raise InputError(f"live takes a guest, not {machine!r:.40}: get one from Guest.boot()")
     check_translatable(test)

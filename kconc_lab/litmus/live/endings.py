@@ -6,9 +6,8 @@ from typing import NamedTuple
 from kconc_lab.core.errors import GuestError
 from kconc_lab.core.run import Run
 from kconc_lab.litmus.expressions import wrap
-from kconc_lab.litmus.live.translation import reported_registers
 from kconc_lab.litmus.outcomes import FinalState, final_state
-from kconc_lab.litmus.program import Test
+from kconc_lab.litmus.program import Test, observed_registers
 
 
 class Verdict(IntEnum):
@@ -43,7 +42,7 @@ def read_ending(test: Test, reports: list[list[int]]) -> Ending:
     """Make sense of the reports of one run of a test."""
     registers, verdicts, memory = [], [], []
     for thread, numbers in enumerate(reports):
-        names = reported_registers(test, thread)
+        names = observed_registers(test, thread)
         if len(numbers) < len(names) + 2:
             raise _incomplete(f"the registers of P{thread}")
         verdict, *rest = numbers[len(names) + 1 :]

@@ -65,8 +65,7 @@ class Search:
             *self._comparisons(),
             *self._expected.notes,
         ]
-        counted = ((state, 1) for state in self._states.values())
-        return collect(test, "oemu", counted, self._expected.flags, notes)
+        return collect(test, "oemu", self._states.values(), self._expected.flags, notes)
 
     def _try(self, plan: plans.Plan) -> None:
         self._tried.add(plan)
@@ -121,7 +120,7 @@ class Search:
         if not unexpected or "data-race" in self._expected.flags:
             return
         with suppress(LitmusLimitError):
-            allowed = outcomes(self._test, "lkmm", None).states
+            allowed = outcomes(self._test, "lkmm").states
             if forbidden := [state for state in unexpected if state not in allowed]:
                 yield (
                     f"LKMM forbids {_listed(forbidden)}, which the guest showed. "

@@ -9,7 +9,7 @@ from kconc_lab.core.scenario import Scenario
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.expressions import Constant
 from kconc_lab.litmus.live.statements import Action, ThreadWriter, constant, is_srcu, primitive_of
-from kconc_lab.litmus.program import Fence, FenceKind, Lock, Store, Test, split_cell
+from kconc_lab.litmus.program import Fence, FenceKind, Lock, Store, Test, observed_registers
 from kconc_lab.native._trace import lib
 
 FILE_NAME = "litmus.c"
@@ -42,11 +42,6 @@ class Translation:
 def threads_needed(test: Test) -> int:
     """Count the threads of a test's scenario."""
     return max(len(test.threads), _FEWEST_THREADS)
-
-
-def reported_registers(test: Test, thread: int) -> list[str]:
-    """Name the registers that a thread reports at its end, in order."""
-    return [name for owner, name in map(split_cell, test.observed) if owner == thread]
 
 
 def check_translatable(test: Test) -> None:
@@ -147,7 +142,7 @@ def _write_thread(text: list[str], name: str, test: Test, number: int) -> Thread
             add(f"\t{writer.private(step)}")
     add(f"step{len(code)}: __maybe_unused; out: __maybe_unused;")
     pause(len(code))
-    for register in reported_registers(test, number):
+    for register in observed_registers(test, number):
         add(f"\treport(untied({writer.register(register)}));")
     add("}")
     text[declarations - 1] = f"\t{writer.declarations()}"

@@ -20,11 +20,11 @@ _NUMBER = re.compile(r"(0[xX][0-9a-fA-F]+|0[0-7]*|[1-9][0-9]{0,19})[uUlL]{0,3}")
 class Scanner:
     """A cursor over a test's text. `token` is the next token, and "" at the end."""
 
-    def __init__(self, text: str, file: str, offset: int = 0) -> None:
+    def __init__(self, text: str, file: str) -> None:
         self.text, self.file = text, file
         self.in_c = False
         self.token = ""
-        self.start = self.end = self.previous_end = offset
+        self.start = self.end = self.previous_end = 0
         self._counted = (0, 1)
         self.take()
 

@@ -29,6 +29,7 @@ class Basics:
         self.rf = Relation.of(edge for edge in execution.edges if edge.kind == "rf")
         self.co, self.fr = self._overwrites("co", self.writes), self._overwrites("fr", self.reads)
         self.atomic_pairs = [pair for pair in pairwise(events) if pair[1]._tags & tags.PAIRED]
+        self.rmw = Relation.of(Edge(read, "rmw", write) for read, write in self.atomic_pairs)
 
     def _overwrites(self, kind: str, accesses: Events) -> Relation:
         newer = self.execution.newer_writes

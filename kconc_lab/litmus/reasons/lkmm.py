@@ -33,8 +33,7 @@ class Lkmm:
             carry @ x.depends(kind) for kind in ("addr", "data", "ctrl")
         )
 
-        rmw = Relation.of(Edge(read, "rmw", write) for read, write in x.atomic_pairs)
-        self.rmw_sequence = self._star(x.rf @ rmw)
+        self.rmw_sequence = self._star(x.rf @ x.rmw)
         cumulative = self.maybe_rfe @ self.marked @ (self.strong_fence | self.release)
         step = self._among_marked(self.wmb | cumulative | self.unlock_lock) @ self.rmw_sequence
         self.cumul_star = self._star(step)
@@ -93,7 +92,8 @@ class Lkmm:
         across = x.fenced("gp", x.events, x.grace_periods, x.events)
         return strong | across | x.ordered("po", x.events, x.grace_periods)
 
-    def _preserved_program_order(self) -> Relation:
+    def preserved_program_order(self) -> Relation:
+        """Give ppo: the order that a thread keeps among its own accesses."""
         x = self.x
         dependency = self.addr | self.data
         to_write = (dependency | self.ctrl).between(x.events, x.writes) | (x.co | x.fr).internal()
@@ -105,7 +105,7 @@ class Lkmm:
         """Yield each axiom with the relation that must not lead from an event to itself."""
         x = self.x
         returning = self.prop.internal().where(lambda a, b: a is not b)
-        hb = self._among_marked(self._preserved_program_order() | x.rf.external() | returning)
+        hb = self._among_marked(self.preserved_program_order() | x.rf.external() | returning)
         hb_plus = hb.plus()
         yield "happens-before", hb_plus
         hb_star = x.same | hb_plus

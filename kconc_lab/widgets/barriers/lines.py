@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from kconc_lab.core.run import Run
 from kconc_lab.core.site import Frame
 from kconc_lab.explore.segments.run_graph import RunGraph
-
-_FENCES = ("smp_wmb", "smp_rmb", "smp_mb")
-_STRENGTHS = {"release": ("store", "update"), "acquire": ("load", "update")}
+from kconc_lab.litmus.embedded.places import UPGRADES
+from kconc_lab.litmus.fixes.barriers import FENCES
 
 
 @dataclass
@@ -23,8 +22,8 @@ class Line:
     @property
     def additions(self) -> list[str]:
         """The barriers that --with can add here."""
-        fitting = [word for word, kinds in _STRENGTHS.items() if self.kinds.intersection(kinds)]
-        return [*_FENCES, *fitting] if self.kinds else []
+        fitting = [word for word, kinds in UPGRADES.items() if self.kinds.intersection(kinds)]
+        return [*FENCES, *fitting] if self.kinds else []
 
 
 def lines_of(runs: Iterable[Run]) -> dict[str, dict[int, Line]]:

@@ -7,11 +7,10 @@ import numpy as np
 
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule, Switch
+from kconc_lab.explore.pointers import OBJECT_BYTES, is_pointer
 from kconc_lab.explore.profiling import Profiling
-from kconc_lab.explore.segments.weights import is_pointer
 from kconc_lab.native.graphs import READS, WRITES, Graph, point_of
 
-_OBJECT_BYTES = 4096
 _MAX_SCHEDULES = 64
 
 
@@ -47,7 +46,7 @@ class StalePointers(Profiling):
         replaced &= is_pointer(before[loads]) & (values[vertices["event"][stores]] != before[loads])
         for load, store in zip(loads[replaced].tolist(), stores[replaced].tolist(), strict=True):
             row, thread = vertices["event"][load], vertices["thread"][load]
-            inside = addresses[row + 1 :] - before[load] < np.uint64(_OBJECT_BYTES)
+            inside = addresses[row + 1 :] - before[load] < np.uint64(OBJECT_BYTES)
             if (inside & (threads[row + 1 :] == thread)).any():
                 point = point_of(int(vertices["label"][load]))
                 switch = Switch(point, int(vertices["thread"][store]), after=True)

@@ -10,11 +10,10 @@ from typing import Literal
 
 from kconc_lab.core.schedule import Point
 from kconc_lab.core.site import Frame
+from kconc_lab.explore.pointers import KERNEL_SPACE, OBJECT_BYTES
 from kconc_lab.explore.trace import Event, Trace
 
-_KERNEL_SPACE = 0xFFFF800000000000
 _STATIC_DATA = 0xFFFFFFFF80000000
-OBJECT_SIZE = 4096
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Dependency:
 
 
 def reads_pointer(load: Event) -> bool:
-    return load.size == 8 and load.value >= _KERNEL_SPACE
+    return load.size == 8 and load.value >= KERNEL_SPACE
 
 
 def dependencies(trace: Trace, others: Iterable[Trace]) -> set[Dependency]:
@@ -90,12 +89,12 @@ def _differences(mine: _Path, theirs: _Path) -> Iterator[Dependency]:
 def _stores_another_number(access: Event, twin: Event) -> bool:
     """A pointer may differ for no better reason than the allocator's."""
     is_marked_store = access.kind == "store" and access.order != "plain"
-    return is_marked_store and access.value != twin.value and access.value < _KERNEL_SPACE
+    return is_marked_store and access.value != twin.value and access.value < KERNEL_SPACE
 
 
 def _has_moved(access: Event, twin: Event, pointers: list[tuple[int, int]]) -> bool:
     if access.address >= _STATIC_DATA and twin.address >= _STATIC_DATA:
         return access.address != twin.address
     offsets = [(access.address - mine, twin.address - theirs) for mine, theirs in pointers]
-    inside = [pair for pair in offsets if all(0 <= offset < OBJECT_SIZE for offset in pair)]
+    inside = [pair for pair in offsets if all(0 <= offset < OBJECT_BYTES for offset in pair)]
     return bool(inside) and all(mine != theirs for mine, theirs in inside)

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from kconc_lab import litmus
 from kconc_lab.explore.diagnosis.barrier import FENCES, Fix
 from kconc_lab.explore.diagnosis.cycle import Cycle
-from kconc_lab.explore.diagnosis.dependencies import OBJECT_SIZE, Dependency, reads_pointer
+from kconc_lab.explore.diagnosis.dependencies import Dependency, reads_pointer
+from kconc_lab.explore.pointers import OBJECT_BYTES
 from kconc_lab.explore.trace import Event
 
 _WORD = 8
@@ -196,7 +197,7 @@ class _Body:
 
     def _base_of(self, access: Event) -> str | None:
         """The register with a newly published pointer from which this address comes."""
-        bases = [base for base in self._pointers if 0 <= access.address - base < OBJECT_SIZE]
+        bases = [base for base in self._pointers if 0 <= access.address - base < OBJECT_BYTES]
         return self._pointers[max(bases)] if bases else None
 
     def text(self, parameters: list[str]) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule, Switch
-from kconc_lab.explore.segments.weights import is_pointer
+from kconc_lab.explore.pointers import is_pointer
 from kconc_lab.native.graphs import END, READS, WRITES, Graph, point_of
 from kconc_lab.native.structs import Array
 

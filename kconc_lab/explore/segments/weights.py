@@ -5,6 +5,7 @@ import random
 import numpy as np
 
 from kconc_lab.core.run import Run
+from kconc_lab.explore.pointers import is_pointer
 from kconc_lab.native.graphs import LOCK, NO_VERTEX, READS, WRITES, Graph
 from kconc_lab.native.structs import Array
 
@@ -19,8 +20,6 @@ _EACH_REPEAT = -4
 _JITTER = 6
 
 _WORD = 8
-_KERNEL_SPACE = 0xFFFF_8000_0000_0000
-_ERROR_CODES = 2**64 - 4096
 
 
 def weigh_edges(graph: Graph, run: Run, generator: random.Random) -> Array:
@@ -54,10 +53,6 @@ def weigh_edges(graph: Graph, run: Run, generator: random.Random) -> Array:
         + _EACH_REPEAT * (repeats[first] + repeats[second])
     )
     return weights + np.array([generator.randrange(_JITTER) for _ in edges], np.int32)
-
-
-def is_pointer(values: Array) -> Array:
-    return (values >= np.uint64(_KERNEL_SPACE)) & (values < np.uint64(_ERROR_CODES))
 
 
 def _locks_held(graph: Graph) -> Array:

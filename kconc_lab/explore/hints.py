@@ -263,12 +263,13 @@ def _is_locked_in(access: Event, parked_at: Event) -> bool:
     return bool(rivals) and all(rival.locks & access.locks & parked_at.locks for rival in rivals)
 
 
-def _is_access(event: Event) -> bool:
-    return event.reads or event.writes
+def _joins_a_group(event: Event) -> bool:
+    """Every access does, unless it is fully ordered."""
+    return (event.reads or event.writes) and not (event.drains and event.closes)
 
 
 def _store_groups(events: list[Event]) -> Iterator[list[Event]]:
-    """A release starts a group, and a fully ordered access belongs to none.
+    """A release starts a group.
 
     The part before a lock is a group too, as the others may need that lock to go on.
     """
@@ -277,7 +278,7 @@ def _store_groups(events: list[Event]) -> Iterator[list[Event]]:
         if group and (event.drains or event.kind == "lock"):
             yield group
             group = [] if event.drains else [*group]
-        if _is_access(event) and not (event.drains and event.closes):
+        if _joins_a_group(event):
             group.append(event)
 
 
@@ -289,7 +290,7 @@ def _load_groups(events: list[Event]) -> Iterator[list[Event]]:
     group: list[Event] = []
     starts = {0}
     for event in events:
-        if _is_access(event) and not (event.drains and event.closes):
+        if _joins_a_group(event):
             group.append(event)
         if event.kind == "unlock":
             starts.add(len(group))

@@ -67,11 +67,11 @@ class Trials:
     def _worth_trying(self) -> Iterator[tuple[Fix, tuple[Cycle, ...]]]:
         while self._queue and sum(trial.held for trial in self._done) < _FIXES_WANTED:
             _, _, fix, cycles = heapq.heappop(self._queue)
-            words = sorted(barrier.barrier for barrier in fix)
+            words = _words(fix)
             if any(
                 set(trial.fix) == set(fix)
                 or (trial.held and set(trial.fix) < set(fix))
-                or (trial.held and sorted(barrier.barrier for barrier in trial.fix) == words)
+                or (trial.held and _words(trial.fix) == words)
                 for trial in self._done
             ):
                 continue
@@ -81,10 +81,7 @@ class Trials:
             yield fix, cycles
 
     def _is_refuted_alike(self, words: list[str]) -> bool:
-        return any(
-            not trial.lkmm_forbids and sorted(b.barrier for b in trial.fix) == words
-            for trial in self._done
-        )
+        return any(not trial.lkmm_forbids and _words(trial.fix) == words for trial in self._done)
 
     def _effort_for(self, can_hold: bool) -> Effort:
         """Only the fix that will come first needs the whole hunt."""
@@ -111,6 +108,11 @@ class Trials:
                     self._extend(fix, (*cycles, Cycle(shrunk, cycles[0].serial, fix)))
         title = failure.report.title if failure and failure.report else None
         return Trial(fix, runs, title, exhausted, forbids)
+
+
+def _words(fix: Fix) -> list[str]:
+    """Name a fix's barriers, wherever they stand."""
+    return sorted(barrier.barrier for barrier in fix)
 
 
 def _forbids(cycles: tuple[Cycle, ...], fix: Fix) -> bool:

@@ -2,16 +2,15 @@
 
 import itertools
 from collections import Counter
-from dataclasses import replace
 
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule
+from kconc_lab.explore.profiling import Profiling
 from kconc_lab.explore.segments.guards import GuardBook
 from kconc_lab.explore.segments.history import History
 from kconc_lab.explore.segments.points import schedule_for
 from kconc_lab.explore.segments.timeline import Timeline
 from kconc_lab.explore.segments.weights import weigh_edges
-from kconc_lab.explore.strategy import Strategy
 from kconc_lab.native.graphs import Graph, values_read
 from kconc_lab.native.mutants import Pool
 from kconc_lab.native.structs import Array
@@ -22,7 +21,7 @@ MAX_SOURCE_BYTES = 64 << 20
 _RUNS_BEFORE_MERGING = 12
 
 
-class SegFuzz(Strategy):
+class SegFuzz(Profiling):
     """The seed shuffles near equals. Segments that are already in `coverage` are not sought."""
 
     _max_vertices = 4
@@ -34,22 +33,18 @@ class SegFuzz(Strategy):
         self._guards = GuardBook()
         self._history = History()
         self._left_out: Counter[str] = Counter()
-        self._threads = self._runs = self._unkept = 0
+        self._unkept = 0
         self._parent: Graph | None = None
         self._first_run: tuple[Timeline, Array] | None = None
 
-    def propose(self) -> Schedule | None:
-        if self._runs == 0:
-            return self.base
-        if self._runs == 1:
-            return replace(self.base, order=tuple(reversed(range(self._threads))))
+    def explore(self) -> Schedule | None:
         while (number := self._pool.best_source()) is not None:
             source = self._sources[number]
             guards = self._guards.of(source)
             merge = self._runs >= _RUNS_BEFORE_MERGING
             if plan := self._pool.recompose(source, number, guards, merge=merge):
                 schedule = schedule_for(source, plan.sort(sticky=True), self.base)
-                is_profile = schedule.is_serial and self._threads == 2
+                is_profile = schedule.is_serial and self.threads == 2
                 if not is_profile and not self._history.repeats(schedule):
                     self._parent = source
                     return schedule
@@ -57,7 +52,7 @@ class SegFuzz(Strategy):
         return None
 
     def observe(self, run: Run) -> None:
-        self._threads, self._runs = run.threads, self._runs + 1
+        super().observe(run)
         graph, timeline, values = Graph(run), Timeline(run), values_read(run)
         # The first run may differ from all later ones: the kernel's caches are cold.
         if self._first_run:

@@ -8,7 +8,6 @@ from concurrent.futures import as_completed
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from kconc_lab.cases import Case, case_named
 from kconc_lab.core.errors import InputError, KconcError
@@ -29,7 +28,7 @@ from kconc_lab.explore.registry import (
     portable,
     strategy_named,
 )
-from kconc_lab.explore.target import Named, Target
+from kconc_lab.explore.target import Named, Target, several
 from kconc_lab.litmus import Test, load, shapes
 from kconc_lab.workers.child import pack
 from kconc_lab.workers.opening import open_pool
@@ -66,10 +65,10 @@ def compare(
     the address of a Dask `scheduler`, its workers take the place of `jobs`.
     """
     Effort(runs=runs)
-    subjects = [_subject(named, fixed) for named in _several(targets)]
+    subjects = [_subject(named, fixed) for named in several(targets)]
     subjects = [replace(s, target=s.target.changed(without, added, defines)) for s in subjects]
     if not isinstance(strategies, Mapping):
-        listed: list[StrategyName] = _several(strategies)
+        listed: tuple[StrategyName, ...] = several(strategies)
         _check_names([name_of(strategy) for strategy in listed], "strategy")
         strategies = {name_of(strategy): strategy for strategy in listed}
     _check_names([subject.name for subject in subjects], "target")
@@ -164,7 +163,7 @@ def _carry_out(
     ]
     with progress_bar("Comparing", len(left), "trials", delay=2, leave=False) as bar:
         for slots, jobs in (batch for batch in batches if batch[0]):
-            with open_pool(jobs, scheduler) as pool:
+            with open_pool(min(jobs, len(slots)), scheduler) as pool:
                 futures = {pool.submit(tasks[slot]): slot for slot in slots}
                 for future in as_completed(futures):
                     slot, answer = futures[future], future.result()
@@ -173,11 +172,7 @@ def _carry_out(
                     if out:
                         journal.append_trial(Path(out), slot, outcome)
                     bar.update()
-    return Comparison(plan, {(s.subject.name, s.strategy.name, s.seed): o for s, o in done.items()})
-
-
-def _several(given: object) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return Comparison(plan, {slot.names: outcome for slot, outcome in done.items()})
 
 
 def _check_names(names: list[str], what: str) -> None:

@@ -35,10 +35,7 @@ class Comparison:
 
     def __init__(self, plan: Plan, outcomes: journal.Outcomes) -> None:
         self.plan = plan
-        slots = (
-            (slot, (slot.subject.name, slot.strategy.name, slot.seed)) for slot in plan.slots()
-        )
-        self._done = [(slot, outcomes[names]) for slot, names in slots if names in outcomes]
+        self._done = [(s, outcomes[s.names]) for s in plan.slots() if s.names in outcomes]
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Comparison:
@@ -61,7 +58,7 @@ class Comparison:
     def growth(self) -> pd.DataFrame:
         """A row for each run of each trial, with the coverage so far."""
         rows = [
-            (slot.subject.name, slot.strategy.name, slot.seed, run, total)
+            (*slot.names, run, total)
             for slot, outcome in self._done
             for run, total in enumerate(outcome.coverage, 1)
         ]

@@ -50,6 +50,10 @@ class Slot:
     strategy: Code
     seed: int
 
+    @property
+    def names(self) -> tuple[str, str, int]:
+        return self.subject.name, self.strategy.name, self.seed
+
 
 @dataclass(frozen=True)
 class Plan:

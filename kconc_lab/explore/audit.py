@@ -15,7 +15,7 @@ from kconc_lab.core.site import Site
 from kconc_lab.explore.exploration import Effort
 from kconc_lab.explore.hunt import search
 from kconc_lab.explore.registry import StrategyName
-from kconc_lab.explore.target import Named, Target
+from kconc_lab.explore.target import Named, Target, several
 from kconc_lab.explore.triage import repeat
 
 
@@ -77,7 +77,7 @@ class _Recorder:
         return self._machine.find_site(scenario, site)
 
 
-def _is_under(file: str, paths: list[str]) -> bool:
+def _is_under(file: str, paths: Iterable[str]) -> bool:
     return any(f"/{path.strip('/')}/" in f"/{file}/" for path in paths)
 
 
@@ -107,7 +107,7 @@ def audit(
     """
     effort = Effort(strategy, runs, seed)
     subject = Target.of(target, fixed=fixed).changed(without, added)
-    paths = [files] if isinstance(files, str) else list(files)
+    paths = several(files)
     recorder = _Recorder(machine)
     baseline = search(recorder, subject, effort)
     _refuse_if_failing(baseline.run)

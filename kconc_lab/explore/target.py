@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from kconc_lab.cases.catalogue import Case, case_named
 from kconc_lab.core.errors import InputError
@@ -19,8 +20,9 @@ Named = Scenario | Program | Case | str | os.PathLike[str]
 """A scenario, a program, a case, the file of a scenario or of a program, or a case's name."""
 
 
-def _several(texts: Iterable[str]) -> tuple[str, ...]:
-    return (texts,) if isinstance(texts, str) else tuple(texts)
+def several(given: object) -> tuple[Any, ...]:
+    """Read an argument that takes one thing or many. A string is one."""
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,8 @@ class Target:
         return replace(
             self,
             scenario=self.scenario.define(defines),
-            without=self.without + _several(without),
-            added=self.added + _several(added),
+            without=self.without + several(without),
+            added=self.added + several(added),
         )
 
     @property

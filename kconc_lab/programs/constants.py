@@ -8,12 +8,11 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from kconc_lab.core.errors import InputError, SetupError
-from kconc_lab.programs.grammar import whole_number
+from kconc_lab.programs.grammar import NUMBER, whole_number
 from kconc_lab.programs.syzlang import Declaration
 
 TABLE = Path(__file__).parent / "calls/constants.const"
 
-_NUMBER = re.compile(r"-?(0x[0-9a-fA-F]{1,16}|[0-9]{1,20})")
 _SECONDS_ALLOWED = 60
 
 
@@ -32,7 +31,7 @@ def constants_of(
     plain = {
         name: whole_number(define.expression)
         for name, define in defines.items()
-        if _NUMBER.fullmatch(define.expression)
+        if re.fullmatch(NUMBER, define.expression)
     }
     wanted = set(defines)
     if any(declaration.kind == "include" for declaration in declarations):
@@ -55,10 +54,16 @@ def evaluate(
         elif declaration.kind == "define":
             lines += [f"#undef {declaration.name}", f"#line {declaration.line}"]
             lines.append(f"#define {declaration.name} ({declaration.expression})")
-    done = _compile(lines, names, headers)
-    if done.returncode:
-        unknown = set(re.findall(r"undeclared identifier '(\w+)'", done.stderr))
-        done = _compile(lines, [name for name in names if name not in unknown], headers)
+    try:
+        done = _compile(lines, names, headers)
+        if done.returncode:
+            unknown = set(re.findall(r"undeclared identifier '(\w+)'", done.stderr))
+            done = _compile(lines, [name for name in names if name not in unknown], headers)
+    except subprocess.TimeoutExpired:
+        raise InputError(
+            f"{declarations[0].file}: clang took over {_SECONDS_ALLOWED} s for its constants. "
+            "Check the includes and defines."
+        ) from None
     if done.returncode:
         _refuse(declarations, done.stderr)
     values = re.findall(r"(?m)^@kconc_(\w+) = .*?i64 (-?\d+)", done.stdout)

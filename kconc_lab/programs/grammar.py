@@ -8,19 +8,28 @@ from lark import Lark, Transformer, UnexpectedCharacters, UnexpectedInput, Unexp
 
 from kconc_lab.core.errors import InputError
 
+NUMBER = r"-?(0x[0-9a-fA-F]{1,16}|[0-9]{1,20})"
+
+_TERMINALS = f"""
+NAME: /[A-Za-z_][A-Za-z0-9_$]*/
+NUMBER: /{NUMBER}/
+"""
 _ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|.)", re.DOTALL)
 _CONTROLS = dict(zip(b"abfnrtv0", b"\a\b\f\n\r\t\v\0", strict=True))
 
 
 class Parser:
-    """Builds its tables at the first use. `transformer` makes the values as it goes."""
+    """Builds its tables at the first use. `transformer` makes the values as it goes.
+
+    The grammar may use NAME and NUMBER.
+    """
 
     def __init__(self, grammar: str, transformer: Transformer[Any, Any], manual: str) -> None:
         self._grammar, self._transformer, self._manual = grammar, transformer, manual
 
     @functools.cached_property
     def _lark(self) -> Lark:
-        return Lark(self._grammar, parser="lalr", transformer=self._transformer)
+        return Lark(self._grammar + _TERMINALS, parser="lalr", transformer=self._transformer)
 
     def parse(self, text: str, name: str, first_line: int = 1) -> Any:
         try:

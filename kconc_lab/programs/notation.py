@@ -30,8 +30,6 @@ items: (item ("," item)*)?
 address: NAME | "(" NUMBER ["+" NUMBER] ["/" NUMBER] ")"
 
 ANY.2: /=[ \t]*ANY\b/
-NAME: /[A-Za-z_][A-Za-z0-9_$]*/
-NUMBER: /-?(0x[0-9a-fA-F]{1,16}|[0-9]{1,20})/
 QUOTED: /'(\\.|[^'\\])*'/
 HEXADECIMAL: /"([0-9a-fA-F]{2})*"/
 PACKED: /"\$[A-Za-z0-9+\/=]*"/

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from kconc_lab.core.errors import InputError
-from kconc_lab.programs.calls import MAX_CALLS, Call, Calls, racers
+from kconc_lab.programs.calls import MAX_CALLS, Call, Calls, in_sequence, racers
 from kconc_lab.programs.descriptions import MAX_TEXT_BYTES, Descriptions, descriptions_in
 from kconc_lab.programs.grammar import normalised
 from kconc_lab.programs.notation import Line, Written, parse_line
@@ -33,6 +33,7 @@ DESCRIPTION_MARK = "#: "
 """A comment that starts so is a line of the program's own descriptions."""
 
 _MAX_DEPTH = 64
+_KEYWORDS = ("nil", "AUTO")
 
 
 @dataclass(frozen=True)
@@ -100,12 +101,12 @@ class _Reader:
         self._follows_async = is_async
 
     def finish(self) -> Reading:
-        calls, notes = self._calls, list(self._notes)
+        calls, notes = tuple(self._calls), list(self._notes)
         if self._lost_a_racer:
-            calls = [Call(call.syscall, call.arguments, call.result) for call in calls]
+            calls = in_sequence(calls)
         if self._lost_a_racer or (any(call.is_async for call in calls) and not racers(calls)):
             notes.append("the calls marked (async) do not make one race, so no pair is given")
-        return Reading(tuple(calls), tuple(self._lacking), tuple(notes))
+        return Reading(calls, tuple(self._lacking), tuple(notes))
 
     def _refuse(self, message: str) -> NoReturn:
         raise InputError(f"{self._file}:{self._line}: {message}")
@@ -118,9 +119,10 @@ class _Reader:
         if depth > _MAX_DEPTH:
             self._refuse(f"arguments nest more than {_MAX_DEPTH} deep. Flatten them.")
         for item in items:
+            is_variable = item.form == "name" and item.name not in _KEYWORDS
             if item.form == "made":
                 yield item.name
-            elif item.form == "name" and item.name not in ("nil", "AUTO", *self._variables):
+            elif is_variable and item.name not in self._variables:
                 self._refuse(f"unknown name {item.name}. Use a number, or an earlier result.")
             yield from self._checked_names(item.items, depth + 1)
 
@@ -150,7 +152,7 @@ class _Reader:
         self._values += 1
         if self._values > MAX_BYTES:
             self._refuse(f"a program has at most {MAX_BYTES} values. Shorten it.")
-        if item and item.name not in ("nil", "AUTO"):
+        if item and item.name not in _KEYWORDS:
             if (value := self._fitted(kind, item, direction, name)) is not None:
                 return value
             self._note(f"{name} does not fit its description, and has its default")

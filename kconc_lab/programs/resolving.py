@@ -58,6 +58,7 @@ class Resolver:
         self._table, self._constants = table, constants
         self._needed: dict[str, None] = {}
         self._steps = 0
+        self._may_be_in_any_type = False
 
     def syscall(self, call: Declaration) -> Syscall:
         scope, base = _Scope(call.file), call.name.partition("$")[0]
@@ -87,8 +88,8 @@ class Resolver:
         elif declaration.kind == "flags":
             self._flags(term, scope)
         elif declaration.key[0] == "type" and not declaration.parameters:
-            outer = tuple(name for space, name in self._table if space == "type")
-            self._type(term, replace(scope, enclosing=outer))
+            self._may_be_in_any_type = True
+            self._type(term, scope)
 
     def _look_up(self, space: str, term: Term, scope: _Scope) -> tuple[Declaration, _Scope]:
         found = self._table.get((space, str(term.head)))
@@ -274,11 +275,15 @@ class Resolver:
             kind = inner = self._type(member.type, scope)
             while isinstance(inner, Pointer | Array):
                 inner = inner.target if isinstance(inner, Pointer) else inner.item
-            if isinstance(inner, Length) and inner.of not in known:
+            if isinstance(inner, Length) and not (inner.of in known or self._may_be_in(inner.of)):
                 scope.refuse(member.type, f"unknown field {inner.of}. Name a sibling, or parent.")
             words = [self._word(term, scope, _DIRECTIONS) for term in member.attributes]
             fields.append(Field(member.name, kind, words[0] if words else ""))
         return tuple(fields)
+
+    def _may_be_in(self, name: str) -> bool:
+        """A type that is checked on its own may have the length of whatever will enclose it."""
+        return self._may_be_in_any_type and ("type", name) in self._table
 
     def _check_size(self, arguments: Struct, call: Declaration, scope: _Scope) -> None:
         if _least_bytes(arguments) > MAX_BYTES:

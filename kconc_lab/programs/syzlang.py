@@ -34,8 +34,6 @@ terms: term ("," term)*
 term: atom ["[" terms "]"] [(":" | "-") atom]
 atom: NAME | NUMBER | STRING | CHARACTER | HEX_STRING
 
-NAME: /[A-Za-z_][A-Za-z0-9_$]*/
-NUMBER: /-?(0x[0-9a-fA-F]{1,16}|[0-9]{1,20})/
 STRING: /"(\\.|[^"\\\n])*"/
 CHARACTER: /'[ -~]'/
 HEX_STRING: /`([0-9a-fA-F]{2})*`/

@@ -1,10 +1,9 @@
 """kconc grade"""
 
 import argparse
-import sys
 from dataclasses import asdict
 
-from kconc_lab.cli.output import EXIT_DONE, EXIT_ERROR, print_json
+from kconc_lab.cli.output import EXIT_DONE, EXIT_ERROR, encodable, print_json
 from kconc_lab.course import Mark, grade
 
 
@@ -38,5 +37,4 @@ def _line(mark: Mark) -> str:
 def _harmless(line: str) -> str:
     """Keep a student's text from steering the terminal, or forging a line of its own."""
     shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
-    encoding = sys.stdout.encoding or "utf-8"
-    return shown.encode(encoding, "backslashreplace").decode(encoding)
+    return encodable(shown)

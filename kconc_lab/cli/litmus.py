@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kconc_lab import litmus
 from kconc_lab.cli.options import add_guest_options, open_guest
-from kconc_lab.cli.output import EXIT_DONE, EXIT_ERROR, print_json
+from kconc_lab.cli.output import EXIT_DONE, EXIT_ERROR, encodable, print_json
 from kconc_lab.core.errors import InputError, KconcError
 from kconc_lab.litmus.progress import progress_bar
 from kconc_lab.litmus.questions import Answers, add_question_arguments, answer, check_questions
@@ -98,9 +98,7 @@ def _explore_live(args: argparse.Namespace) -> Generator[_Result, None, None]:
 
 
 def _print(text: str) -> None:
-    # A test's name may hold characters that the terminal's encoding lacks.
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    print(encodable(text), flush=True)
 
 
 def _list_library(as_json: bool) -> None:

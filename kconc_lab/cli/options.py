@@ -101,21 +101,15 @@ def descriptions_of(args: argparse.Namespace) -> Descriptions | None:
 
 
 def add_kernel_changes(parser: argparse.ArgumentParser) -> None:
-    for flag, name, metavar, summary in (
-        ("--without", "without", "PLACE", "switch off the barriers at path.c:LINE or :function"),
-        (
-            "--with",
-            "added",
-            "BARRIER@path.c:LINE",
-            "add smp_wmb, smp_rmb, smp_mb, release or acquire",
-        ),
-    ):
-        add_list_option(parser, flag, name, metavar, summary)
+    summary = "switch off the barriers at path.c:LINE or :function"
+    add_list_option(parser, "--without", "without", "PLACE", summary)
+    summary = "add smp_wmb, smp_rmb, smp_mb, release or acquire"
+    add_list_option(parser, "--with", "added", "BARRIER@path.c:LINE", summary)
     parser.add_argument("--fixed", action="store_true", help="a case with its bug repaired")
 
 
 def add_search_options(parser: argparse.ArgumentParser) -> None:
-    """Add those too, and the options that steer the search."""
+    """Add the options that `target_of` and `effort_of` read."""
     add_target_options(parser)
     add_describe_option(parser)
     parser.add_argument("--strategy", default="default", metavar="NAME", help=STRATEGY_HELP)

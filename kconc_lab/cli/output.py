@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,12 @@ EXIT_INTERRUPTED = 130
 def likeness_record(likeness: Likeness | None) -> dict[str, object]:
     """Give the keys that --expect adds to a finding."""
     return {"same_crash": likeness.verdict == "same", "likeness": str(likeness)} if likeness else {}
+
+
+def encodable(text: str) -> str:
+    """Escape the characters that standard output's encoding lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def print_json(record: Mapping[str, object]) -> None:

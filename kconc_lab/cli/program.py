@@ -42,7 +42,8 @@ def run(args: argparse.Namespace) -> int:
 def _program_of(finding: Finding, file: str) -> Program:
     if not finding.scenario.is_program:
         raise InputError(f"{file} holds no program. Give a finding of `kconc fuzz`.")
-    say(f"Note: in the finding, {'; '.join(finding.steps())}.")
+    if steps := finding.steps():
+        say(f"Note: in the finding, {'; '.join(steps)}.")
     return Program.parse(finding.scenario.source, f"{Path(file).stem}.syz")
 
 

@@ -30,6 +30,8 @@ def test_a_missing_tool_stops_a_hunt_with_the_command_that_installs_it():
         (["hunt", MAILBOX, "--save", MAILBOX], "overwrite the input"),
         (["hunt", MAILBOX, "--kernel", "absent"], "kconc build --name absent"),
         (["hunt", MAILBOX, "--guest", "../x"], "cannot name a guest"),
+        (["hunt", MAILBOX, "--timeout", "0"], "not between 0 and 3600"),
+        (["compare", "--repeat", "trials.jsonl", "--runs", "5"], "Leave them out"),
         (["replay", MAILBOX], "not a finding"),
         (["build", "--config", MAILBOX], "mailbox.c:1: expected CONFIG_"),
         (["guest", "stop"], "name the guest"),
@@ -56,9 +58,8 @@ def test_lab_copies_the_notebooks_and_overwrites_nothing(tmp_path):
     assert lost.exists()
 
 
-def test_doctor_objects_to_a_cache_that_linux_cannot_be_built_in(tmp_path):
+def test_doctor_objects_to_a_cache_that_cannot_be_written(tmp_path):
     (tmp_path / "file").touch()
-    for cache, problem in (("my cache", "a space"), ("file/cache", "cannot be written")):
-        status, answer = kconc_json("doctor", env=os.environ | {"KCONC_CACHE": tmp_path / cache})
-        assert status == 2
-        assert problem in " ".join(answer["problems"])
+    status, answer = kconc_json("doctor", env=os.environ | {"KCONC_CACHE": tmp_path / "file/cache"})
+    assert status == 2
+    assert "cannot be written" in " ".join(answer["problems"])

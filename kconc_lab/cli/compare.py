@@ -16,6 +16,19 @@ from kconc_lab.core.progress import say
 if TYPE_CHECKING:
     from kconc_lab.experiments.comparison import Comparison
 
+_SETTINGS = (
+    "trials",
+    "runs",
+    "seed",
+    "metric",
+    "fixed",
+    "without",
+    "added",
+    "defines",
+    "kernel",
+    "timeout",
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -59,8 +72,14 @@ def run(args: argparse.Namespace) -> int:
 def _repeated(args: argparse.Namespace) -> Comparison:
     from kconc_lab.experiments.compare import repeat_comparison
 
-    if args.targets or args.suite or args.strategy:
-        raise InputError("--repeat takes its targets and strategies from the file. Leave them out.")
+    parser = argparse.ArgumentParser()
+    add_arguments(parser)
+    changed = any(getattr(args, name) != parser.get_default(name) for name in _SETTINGS)
+    if args.targets or args.suite or args.strategy or changed:
+        raise InputError(
+            "--repeat takes its targets and strategies from the file, with their settings. "
+            "Leave them out."
+        )
     return repeat_comparison(args.repeat, out=args.out, jobs=args.jobs, scheduler=args.scheduler)
 
 
@@ -74,11 +93,12 @@ def _compared(args: argparse.Namespace) -> Comparison:
     names = [
         name for given in args.strategy for name in (STRATEGIES if given == "all" else [given])
     ]
-    passed = "trials runs seed metric fixed without added defines kernel timeout patience out"
     return compare(
         [*args.targets, *(suite(args.suite) if args.suite else ())],
         list(dict.fromkeys(names)),
         jobs=args.jobs or 1,
         scheduler=args.scheduler,
-        **{name: getattr(args, name) for name in passed.split()},
+        out=args.out,
+        patience=args.patience,
+        **{name: getattr(args, name) for name in _SETTINGS},
     )

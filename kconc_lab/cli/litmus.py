@@ -39,8 +39,11 @@ def run(args: argparse.Namespace) -> int:
         _check_figure(Path(args.svg), args.files)
     args.why = args.why or bool(args.svg)
     check_questions(args)
-    if not args.live and (args.guest or args.kernel != "default" or args.timeout is not None):
-        raise InputError("--kernel, --guest and --timeout are about the guest: add --live")
+    about_guest = (args.guest, args.kernel, args.engine, args.timeout)
+    if not args.live and about_guest != (None, "default", "guest", None):
+        raise InputError(
+            "--kernel, --guest, --engine and --timeout are about the guest: add --live"
+        )
     status = EXIT_DONE
     loaded = _explore_live(args) if args.live and not args.source else _load(args.files)
     with closing(loaded):

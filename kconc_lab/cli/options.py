@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kconc_lab.core.files import MAX_TEXT_BYTES
+from kconc_lab.core.files import MAX_TEXT_BYTES, text_of
+from kconc_lab.core.limits import check_timeout
 
 if TYPE_CHECKING:
     from kconc_lab.core.expected import Expected
@@ -47,6 +48,8 @@ def open_guest(args: argparse.Namespace) -> Guest:
     from kconc_lab.explore.registry import strategy_named
     from kconc_lab.guest.guest import Guest
 
+    if args.timeout is not None:
+        check_timeout(args.timeout)
     if args.guest:
         guest = Guest.attach(args.guest)
     else:
@@ -84,8 +87,8 @@ def expected_of(args: argparse.Namespace) -> Expected | None:
     from kconc_lab.core.expected import Expected
 
     if args.expect == "-":
-        pasted = sys.stdin.buffer.read(MAX_TEXT_BYTES).decode(errors="replace")
-        return Expected.parse(pasted, "standard input")
+        pasted = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
+        return Expected.parse(text_of(pasted, "standard input", "report"), "standard input")
     return Expected.of(Path(args.expect)) if args.expect else None
 
 

@@ -10,6 +10,8 @@ from kconc_lab.core.errors import InputError
 
 MAX_TEXT_BYTES = 16 << 20
 
+File = str | os.PathLike[str]
+
 
 def read_text(path: Path, what: str, limit: int = MAX_TEXT_BYTES) -> str:
     """Read a text file however it was saved: any line ending, with or without a BOM."""
@@ -20,18 +22,27 @@ def read_text(path: Path, what: str, limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(
             f"cannot read the {what} {path}: {error.strerror}. Check the path."
         ) from None
+    return text_of(raw, str(path), what, limit)
+
+
+def text_of(raw: bytes, origin: str, what: str, limit: int = MAX_TEXT_BYTES) -> str:
+    """Check and decode what was read, up to a byte past the limit."""
     if len(raw) > limit:
-        raise InputError(f"{path} is over {limit >> 20} MiB. Is it really a {what}?")
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = raw.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = raw.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = raw.decode("cp1252", errors="replace")
+        raise InputError(f"{origin} is over {limit >> 20} MiB. Is it really a {what}?")
+    text = decoded(raw)
     if "\0" in text:
-        raise InputError(f"{path} is not text. Is it really a {what}?")
+        raise InputError(f"{origin} is not text. Is it really a {what}?")
     return re.sub(r"\r\n?", "\n", text)
+
+
+def decoded(raw: bytes) -> str:
+    """Guess the encoding: UTF-16 with a BOM, UTF-8, or else that of Windows in the West."""
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return raw.decode("utf-16", errors="replace")
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return raw.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
 
 
 def check_writable(path: Path, unless_same_as: Path) -> None:

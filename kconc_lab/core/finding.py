@@ -89,6 +89,8 @@ class Finding:
         check_version(path, record.get("version"), _VERSION)
         try:
             finding = from_record(cls, record, "finding")
+            if finding.schedule.policy:
+                raise ValueError("its schedule has a policy")
             named = {point.site for point in finding.schedule.points()} - {END}
             if undescribed := named - {site.id for site in finding.sites}:
                 raise ValueError(f"site {min(undescribed)} is not described")

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from kconc_lab.cases import Case, case_named
 from kconc_lab.core.errors import InputError, KconcError
+from kconc_lab.core.files import File
+from kconc_lab.core.limits import check_timeout
 from kconc_lab.core.progress import progress_bar, say
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.experiments import journal
@@ -32,8 +34,6 @@ from kconc_lab.explore.target import Named, Target, several
 from kconc_lab.litmus import Test, load, shapes
 from kconc_lab.workers.child import pack
 from kconc_lab.workers.opening import open_pool
-
-File = str | os.PathLike[str]
 
 MAX_TRIALS = 1_000_000
 
@@ -65,6 +65,7 @@ def compare(
     the address of a Dask `scheduler`, its workers take the place of `jobs`.
     """
     Effort(runs=runs)
+    check_timeout(timeout)
     subjects = [_subject(named, fixed) for named in several(targets)]
     subjects = [replace(s, target=s.target.changed(without, added, defines)) for s in subjects]
     if not isinstance(strategies, Mapping):
@@ -223,6 +224,6 @@ def _environment(kernel_name: str, subjects: list[Subject]) -> tuple[Environment
     tools.require(tools.TO_BOOT)
     kernel = kernel_named(kernel_name)
     for target in (subject.target for subject in subjects if not subject.is_litmus):
-        Prepared(target.scenario, kernel).planner.steps(target.serial)
+        Prepared(target.scenario, kernel).planner.directives(target.serial)
     qemu = subprocess.check_output([tools.QEMU, "--version"], text=True).partition("\n")[0]
     return replace(bare, kernel=kernel.hash, linux=kernel.release, qemu=qemu), str(kernel.folder)

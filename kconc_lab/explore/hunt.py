@@ -117,6 +117,7 @@ def _search_pairs(
         result = search(machine, raced, share)
         runs, failure, exhausted = runs + result.runs, result.run, exhausted and result.exhausted
         notes |= dict.fromkeys(result.notes)
+        unexplored |= dict.fromkeys(result.unexplored)
     seconds = time.perf_counter() - started
     return Hunt(None, failure, runs, seconds, exhausted, tuple(notes), tuple(unexplored))
 

@@ -1,17 +1,17 @@
 """What a user asks of a burst, checked before any guest boots."""
 
-import os
 import random
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from kconc_lab.cases import case_named
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.expected import Expected
+from kconc_lab.core.files import File
+from kconc_lab.core.limits import check_timeout
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.explore.registry import StrategyName, portable, strategy_named
-from kconc_lab.explore.target import Target
+from kconc_lab.explore.target import Target, several
 from kconc_lab.fuzzing.campaign import Orders
 from kconc_lab.fuzzing.generation import Generator
 from kconc_lab.fuzzing.harvest import Settings
@@ -22,13 +22,7 @@ from kconc_lab.guest.prepared import Prepared
 from kconc_lab.programs.descriptions import Descriptions
 from kconc_lab.programs.program import Program
 
-File = str | os.PathLike[str]
-
 MAX_JOBS = 256
-
-
-def _several(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 @dataclass(frozen=True)
@@ -54,22 +48,23 @@ class Request:
 
     def checked(self) -> tuple[Settings, Orders]:
         """Raise InputError for any mistake. The kernel is built if it is missing."""
-        if not (self.seconds > 0 and 0 < self.timeout <= 3600 and 0 < self.jobs <= MAX_JOBS):
-            raise InputError(
-                f"a burst needs seconds above 0, a timeout of up to 3600, and 1 to {MAX_JOBS} jobs."
-            )
+        if not (self.seconds > 0 and 0 < self.jobs <= MAX_JOBS):
+            raise InputError(f"a burst needs seconds above 0, and 1 to {MAX_JOBS} jobs.")
+        if self.findings is not None and self.findings < 1:
+            raise InputError(f"a burst cannot stop at {self.findings} findings. Give 1 or more.")
+        check_timeout(self.timeout)
         strategy_named(self.strategy)
-        groups, target = tuple(_several(self.calls)), self._target()
+        groups, target = several(self.calls), self._target()
         expected = Expected.of(self.expect) if self.expect else None
         Descriptions().chosen(groups)
         tools.require(tools.TO_COMPILE if self.scheduler else tools.TO_RUN)
 
         kernel, described = kernel_named(self.kernel), self.describe
         if not isinstance(described, Descriptions):
-            described = Descriptions.from_files(*_several(described), headers=kernel.headers)
+            described = Descriptions.from_files(*several(described), headers=kernel.headers)
         programs = [
             given if isinstance(given, Program) else Program.load(given, described)
-            for given in _several(self.programs)
+            for given in several(self.programs)
         ]
         notes = [f"{p.name}: {remark}" for p in programs for remark in p.remarks]
         for program in programs:
@@ -77,7 +72,7 @@ class Request:
             Prepared(program.scenario(), kernel)
         notes += _unusable(described, groups)
         notes += advice_for(expected, kernel) if expected else []
-        Prepared(target.scenario, kernel).planner.steps(target.serial)
+        Prepared(target.scenario, kernel).planner.directives(target.serial)
 
         strategy = portable(self.strategy)
         where, reverts = str(kernel.folder), target.scenario.reverts
@@ -106,7 +101,7 @@ class Request:
 
     def _target(self) -> Target:
         """Gather the changes to the kernel, with an empty program."""
-        cases = [Target.of(case_named(name), fixed=self.fixed) for name in _several(self.cases)]
+        cases = [Target.of(case_named(name), fixed=self.fixed) for name in several(self.cases)]
         if self.fixed and not cases:
             raise InputError("only a case has a repaired twin for --fixed. Name one with --case.")
         reverts = sorted({name for case in cases for name in case.scenario.reverts})

@@ -1,7 +1,6 @@
 """Checking this machine for what the live guest needs."""
 
 import os
-import re
 import shutil
 import sys
 from dataclasses import dataclass
@@ -61,11 +60,6 @@ def _obstacles_to_building(cache: Path) -> list[str]:
         problems.append(
             f"A build needs {_GIB_TO_BUILD} GiB, and {cache} has {free / 2**30:.1f}. "
             "Make room, or set KCONC_CACHE to another folder."
-        )
-    if re.search(r"[\s:]", str(cache)):
-        problems.append(
-            f"Linux cannot be built under {cache}, whose name has a space or a colon. "
-            "Set KCONC_CACHE to another folder."
         )
     if not os.access(nearest, os.W_OK | os.X_OK) or not nearest.is_dir():
         problems.append(f"{cache} cannot be written. Set KCONC_CACHE to another folder.")

@@ -16,6 +16,7 @@ from typing import Self
 
 from kconc_lab.core.errors import GuestError, InputError
 from kconc_lab.core.expected import Expected
+from kconc_lab.core.limits import check_timeout
 from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.schedule import END, Schedule
@@ -116,8 +117,7 @@ class Guest:
 
     def run(self, scenario: Scenario, schedule: Schedule | None = None) -> Run:
         """Run the scenario once. With no schedule, the threads run one after another."""
-        if not 0 < self.timeout <= 3600:
-            raise InputError(f"a timeout of {self.timeout} s is not between 0 and 3600.")
+        check_timeout(self.timeout)
         if self.engine not in _DRIVERS:
             raise InputError(f"{self.engine!r} is no engine. Choose {' or '.join(_DRIVERS)}.")
         if schedule and schedule.is_parallel and not self.parallel:

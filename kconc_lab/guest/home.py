@@ -78,7 +78,7 @@ class Home:
     @classmethod
     def running(cls) -> list[Home]:
         """List the guests that are running."""
-        homes = (cls(folder.name) for folder in sorted(_root().iterdir()))
+        homes = (cls(record.parent.name) for record in sorted(_root().glob("*/guest.json")))
         return [home for home in homes if home.record()]
 
     @contextmanager

@@ -36,7 +36,7 @@ class Outcome:
 
     def chosen(self) -> tuple[Switch, ...]:
         """List the switches that a policy made."""
-        first = self._window.request.directive_count
+        first = min(self._window.request.directive_count, lib.KCONC_MAX_DIRECTIVES)
         last = min(first + self._reply.chosen_count, lib.KCONC_MAX_DIRECTIVES)
         return tuple(
             Switch(
@@ -112,6 +112,7 @@ class Outcome:
         if run.report and not run.report.text.startswith("kconc: "):
             return run
         stuck = [n for n in range(run.threads) if self._reply.detail >> n & 1]
+        stuck = stuck or list(range(run.threads))
         if run.schedule.is_serial:
             places = "".join(
                 f"\n  thread{n}, last seen in {_last_frames(run, n)[-1]}" for n in stuck
@@ -142,7 +143,8 @@ class Outcome:
         return self._home.failure(f"the guest could not run {name}: {cause}.")
 
 
-def _ending(wait_status: int) -> str:
+def _ending(detail: int) -> str:
+    wait_status = detail & 0xFFFF
     if os.WIFSIGNALED(wait_status):
         return f"was killed ({signal.strsignal(os.WTERMSIG(wait_status))})"
     return f"exited with status {os.WEXITSTATUS(wait_status)}"

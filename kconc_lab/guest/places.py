@@ -21,16 +21,16 @@ class Places:
 
     def site(self, site_id: int) -> Site:
         """Look up an id."""
-        for table in self._tables:
-            if site := table.get(site_id):
-                return site
+        if site := self._find(site_id):
+            return site
         raise InputError(
             f"this kernel and scenario have no site {site_id}. Take sites from one of their runs."
         )
 
     def traceable_files(self, site_ids: Iterable[int]) -> list[str]:
         """Name the C files of these untraced sites that --instrument could add."""
-        frames = (frame for site_id in site_ids for frame in self.site(site_id).frames[-1:])
+        sites = filter(None, map(self._find, site_ids))
+        frames = (frame for site in sites for frame in site.frames[-1:])
         return sorted({f.file for f in frames if f.file.endswith(".c") and can_be_traced(f.file)})
 
     def counterpart(self, site: Site) -> Site:
@@ -71,6 +71,9 @@ class Places:
                 f"another. The nearest lines that do: {', '.join(map(str, nearest))}."
             )
         return found
+
+    def _find(self, site_id: int) -> Site | None:
+        return next(filter(None, (table.get(site_id) for table in self._tables)), None)
 
     def _is_at(self, frame: Frame, place: Place) -> bool:
         return place.covers(frame, self._source_line)

@@ -15,7 +15,7 @@ _MAX_FIELD = 0xFFFFFFFF
 
 
 @dataclass(frozen=True)
-class Step:
+class GuestDirective:
     """One struct kconc_directive, and the part of the schedule that it stands for."""
 
     action: int
@@ -46,40 +46,50 @@ class Planner:
 
     def __init__(self, places: Places, instructions: Instructions, threads: int) -> None:
         self._places, self._instructions, self._threads = places, instructions, threads
-        self._barrier_steps: dict[tuple[tuple[str, ...], tuple[str, ...]], list[Step]] = {}
+        self._barrier_directives: dict[
+            tuple[tuple[str, ...], tuple[str, ...]], list[GuestDirective]
+        ] = {}
 
-    def steps(self, schedule: Schedule) -> list[Step]:
+    def directives(self, schedule: Schedule) -> list[GuestDirective]:
         """Check a schedule and translate it."""
         self._check(schedule)
-        steps = [Step(lib.KCONC_HOLD, hold.point, 0, hold) for hold in schedule.holds]
+        directives = [
+            GuestDirective(lib.KCONC_HOLD, hold.point, 0, hold) for hold in schedule.holds
+        ]
         for index, hold in enumerate(schedule.holds):
             if hold.until:
-                steps.append(Step(lib.KCONC_COMMIT_BEFORE, hold.until, index))
+                directives.append(GuestDirective(lib.KCONC_COMMIT_BEFORE, hold.until, index))
         for switch in schedule.switches:
             action = lib.KCONC_SWITCH_AFTER if switch.after else lib.KCONC_SWITCH_BEFORE
-            steps.append(Step(action, switch.point, switch.to, switch))
+            directives.append(GuestDirective(action, switch.point, switch.to, switch))
         for read in schedule.old_reads:
-            steps.append(Step(lib.KCONC_READ_OLD, read.point, min(read.age, _MAX_FIELD), read))
+            directives.append(
+                GuestDirective(lib.KCONC_READ_OLD, read.point, min(read.age, _MAX_FIELD), read)
+            )
         if policy := schedule.policy:
             odds = dict(policy.odds) if isinstance(policy, RandomSwitches) else {}
-            steps += [
-                Step(lib.KCONC_CHOOSE, Point(thread, site, EVERY), _fixed_point(odds.get(site, 0)))
+            directives += [
+                GuestDirective(
+                    lib.KCONC_CHOOSE, Point(thread, site, EVERY), _fixed_point(odds.get(site, 0))
+                )
                 for site in policy.sites
                 for thread in range(self._threads)
             ]
 
         barriers = (schedule.without, schedule.added)
-        if barriers not in self._barrier_steps:
-            self._barrier_steps[barriers] = self._disable(schedule.without) + [
-                step for n, barrier in enumerate(schedule.added) for step in self._add(barrier, n)
+        if barriers not in self._barrier_directives:
+            self._barrier_directives[barriers] = self._disable(schedule.without) + [
+                directive
+                for n, barrier in enumerate(schedule.added)
+                for directive in self._add(barrier, n)
             ]
-        steps += self._barrier_steps[barriers]
-        if len(steps) > lib.KCONC_MAX_DIRECTIVES:
+        directives += self._barrier_directives[barriers]
+        if len(directives) > lib.KCONC_MAX_DIRECTIVES:
             raise InputError(
-                f"this schedule acts on {len(steps)} sites, and the limit is "
+                f"this schedule acts on {len(directives)} sites, and the limit is "
                 f"{lib.KCONC_MAX_DIRECTIVES}. Use occurrence 0 to cover a whole loop."
             )
-        return steps
+        return directives
 
     def _check(self, schedule: Schedule) -> None:
         points = list(schedule.points())
@@ -104,11 +114,11 @@ class Planner:
         if any(read.age < 1 for read in schedule.old_reads):
             raise InputError("an old read must have an age of at least 1.")
 
-    def _disable(self, places: tuple[str, ...]) -> list[Step]:
+    def _disable(self, places: tuple[str, ...]) -> list[GuestDirective]:
         sites = (site for place in places for site in self._places.barriers(place))
-        return [Step(lib.KCONC_DISABLE, Point(0, site.id)) for site in sites]
+        return [GuestDirective(lib.KCONC_DISABLE, Point(0, site.id)) for site in sites]
 
-    def _add(self, barrier: str, number: int) -> list[Step]:
+    def _add(self, barrier: str, number: int) -> list[GuestDirective]:
         word, _, place = barrier.partition("@")
         if not place or (word not in _BARRIERS and word not in _STRENGTHS):
             raise InputError(
@@ -118,9 +128,11 @@ class Planner:
         sites = self._places.accesses(place)
         if word in _BARRIERS:
             points = (Point(0, site.id, number) for site in sites)
-            return [Step(lib.KCONC_ADD_BEFORE, point, _BARRIERS[word]) for point in points]
+            return [
+                GuestDirective(lib.KCONC_ADD_BEFORE, point, _BARRIERS[word]) for point in points
+            ]
         order, kind = _STRENGTHS[word]
         fitting = [site for site in sites if site.kind in (kind, "update")]
         if not fitting:
             raise InputError(f"{place} has no {kind} to make a {word}. Use a barrier instead.")
-        return [Step(lib.KCONC_STRENGTHEN, Point(0, site.id), order) for site in fitting]
+        return [GuestDirective(lib.KCONC_STRENGTHEN, Point(0, site.id), order) for site in fitting]

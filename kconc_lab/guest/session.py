@@ -16,7 +16,7 @@ from kconc_lab.guest.image import Covered, coverage_in, image_of
 from kconc_lab.guest.instructions import is_instruction
 from kconc_lab.guest.link import Link
 from kconc_lab.guest.outcome import Outcome
-from kconc_lab.guest.plan import Step, policy_fields
+from kconc_lab.guest.plan import GuestDirective, policy_fields
 from kconc_lab.guest.prepared import Prepared
 from kconc_lab.guest.reports import parse_report
 from kconc_lab.native._trace import ffi, lib
@@ -67,12 +67,14 @@ class Session:
 
     def run(self, prepared: Prepared, schedule: Schedule, seconds: float, driver: int) -> Run:
         """Run a scenario once, loading it first if need be."""
-        steps = prepared.planner.steps(schedule)
+        directives = prepared.planner.directives(schedule)
         if driver == lib.KCONC_BY_DEBUGGER:
             if schedule.policy:
                 raise InputError("only the guest engine follows a policy. Leave out --engine.")
-            steps = [step for step in steps if step.origin not in schedule.switches]
-        elif any(is_instruction(step.point.site) for step in steps):
+            directives = [
+                directive for directive in directives if directive.origin not in schedule.switches
+            ]
+        elif any(is_instruction(directive.point.site) for directive in directives):
             raise InputError(
                 "only the hypervisor engine can switch at an instruction. Give --engine "
                 'hypervisor, or set guest.engine = "hypervisor".'
@@ -80,9 +82,9 @@ class Session:
         was_used = self.is_at(prepared.digest)
         if not was_used:
             self.load(prepared)
-        self.note(_IN_DOUBT)
+        self.doubt()
         order = schedule.full_order(prepared.threads)
-        self.write_request(prepared.image, steps, order, seconds, driver, schedule.policy)
+        self.write_request(prepared.image, directives, order, seconds, driver, schedule.policy)
         enforced = self._race(prepared, schedule, seconds + SPARE_SECONDS, driver)
         outcome = Outcome(self.home, self._window, prepared)
         if not enforced.replied:
@@ -97,9 +99,9 @@ class Session:
             if report and not was_used:
                 raise ScenarioError(f"setup() of {prepared.scenario.name} failed: {report!r}")
         missed = tuple(
-            step.origin
-            for index, step in enumerate(steps)
-            if step.origin and not self._window.directives[index].enforced
+            directive.origin
+            for index, directive in enumerate(directives)
+            if directive.origin and not self._window.directives[index].enforced
         )
         run = outcome.so_far(schedule, report, missed + enforced.missed)
         run = replace(run, warnings=run.warnings + enforced.warnings)
@@ -115,7 +117,7 @@ class Session:
         image = image_of(calls, executor.scenario.name, cover=True)
         if not self.is_at(executor.digest):
             self.load(executor)
-        self.note(_IN_DOUBT)
+        self.doubt()
         self._write_payload(image)
         outcome = Outcome(self.home, self._window, executor)
         if not self.link.ask(lib.KCONC_RUN, seconds):
@@ -130,7 +132,7 @@ class Session:
     def forget_scenario(self) -> None:
         """Make the next run start from the snapshot."""
         if not self.is_at(_FRESH) and not self.is_at(_DEBUGGED):
-            self.note(_IN_DOUBT)
+            self.doubt()
 
     def is_at(self, token: str) -> bool:
         """Whether nobody has used the guest since this was noted."""
@@ -155,7 +157,7 @@ class Session:
         if self.is_at(_DEBUGGED):
             hypervisor.remove_leftovers(self.home)
         was_fresh = self.is_at(_FRESH)
-        self.note(_IN_DOUBT)
+        self.doubt()
         if not was_fresh:
             qemu.restore_snapshot(self.home, self.link)
             self.home.note_restore()
@@ -177,19 +179,26 @@ class Session:
     def write_request(
         self,
         image: bytes,
-        steps: Sequence[Step],
+        directives: Sequence[GuestDirective],
         order: Sequence[int],
         seconds: float,
         driver: int,
         policy: Policy | None = None,
     ) -> None:
         self._write_payload(image)
-        for index, step in enumerate(steps):
-            point = step.point
-            fields = [point.site, point.occurrence, step.argument, point.thread, step.action, 0]
+        for index, directive in enumerate(directives):
+            point = directive.point
+            fields = [
+                point.site,
+                point.occurrence,
+                directive.argument,
+                point.thread,
+                directive.action,
+                0,
+            ]
             self._window.directives[index] = fields
         request = self._window.request
-        request.directive_count = len(steps)
+        request.directive_count = len(directives)
         request.deadline_ms = int(seconds * 1000)
         request.driver = driver
         request.policy = ffi.new("struct kconc_policy *", policy_fields(policy))[0]
@@ -212,7 +221,7 @@ class Session:
             return hypervisor.Enforced(self.link.ask(lib.KCONC_RUN, seconds))
         self.note(_DEBUGGED)
         enforced = hypervisor.race(self.home, self.link, prepared, schedule, seconds)
-        self.note(_IN_DOUBT)
+        self.doubt()
         return enforced
 
     def _read_console(self) -> str:

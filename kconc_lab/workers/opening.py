@@ -19,6 +19,6 @@ def _cluster(address: str) -> Pool:
         from kconc_lab.workers.cluster import ClusterPool
     except ImportError as error:
         raise SetupError(
-            f"a cluster needs Dask ({error}). Run: pip install 'kconc-lab[cluster]'"
+            f"a cluster needs Dask ({error}). Run: pip install distributed"
         ) from None
     return ClusterPool(address)

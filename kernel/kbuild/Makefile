@@ -4,6 +4,11 @@ KCOV_INSTRUMENT := n
 UBSAN_SANITIZE := n
 ccflags-y := -Werror
 
+# Renamed in 6.12 and in later releases of older series, so the version does not tell.
+ifeq ($(shell grep -l rcu_momentary_eqs $(srctree)/include/linux/rcutree.h),)
+ccflags-y += -Drcu_momentary_eqs=rcu_momentary_dyntick_idle
+endif
+
 obj-y := model/memory.o $(addprefix runtime/, access.o addresses.o callbacks.o debugger.o \
 	 host.o plan.o policy.o race.o rest.o scenario.o sleepers.o step.o syscall.o trace.o turn.o)
 

@@ -6,6 +6,7 @@
 #include <linux/hash.h>
 #include <linux/kthread.h>
 #include <linux/mmu_context.h>
+#include <linux/sched/cputime.h>
 #include <linux/sched/debug.h>
 #include <linux/sched/signal.h>
 #include <linux/swait.h>

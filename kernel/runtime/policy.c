@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Scheduling that decides as the run goes. kconc_lab/core/policy.py describes each kind. */
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #include "runtime.h"
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Following the host's script of moves, and pausing at its end. See abi/step.h. */
 #include <linux/irqflags.h>
+#include <linux/ktime.h>
 #include <linux/minmax.h>
 #include <linux/nmi.h>
 #include <linux/rcupdate.h>
 #include <linux/string.h>
-#include <linux/timekeeping.h>
 #include <asm/processor.h>
 
 #include "runtime.h"

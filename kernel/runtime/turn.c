@@ -2,12 +2,12 @@
 /* Whose turn it is, and handing it over. */
 #include <linux/atomic.h>
 #include <linux/irqflags.h>
+#include <linux/ktime.h>
 #include <linux/panic.h>
 #include <linux/rcupdate.h>
-#include <linux/timekeeping.h>
-#include <linux/version.h>
 #include <asm/apic.h>
 #include <asm/hardirq.h>
+#include <asm/irq_vectors.h>
 
 #include "runtime.h"
 
@@ -16,10 +16,6 @@
 #define USUAL_PRIORITY	0x10
 
 #define GRACE_WAIT_NS	(NSEC_PER_SEC / 2)
-
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
-#define rcu_momentary_eqs rcu_momentary_dyntick_idle
-#endif
 
 struct kconc_thread kconc_threads[KCONC_MAX_THREADS];
 enum kconc_driver kconc_driver;

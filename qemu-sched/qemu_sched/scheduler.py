@@ -115,7 +115,7 @@ class Scheduler:
                 self._allow(_SITE_HIT_SECONDS)
                 when = When.BEFORE if question.topic == Topic.BEFORE else When.AFTER
                 return turns.at_point(self._points, question, when, question.detail)
-            case Topic.INSTRUCTION:
+            case Topic.INSTRUCTION if question.thread in self._called_from:
                 address = self._called_from[question.thread]
                 return turns.at_point(self._points, question, When.INSTRUCTION, address)
             case Topic.FINISHED | Topic.SLEPT | Topic.SPUN:

@@ -30,6 +30,7 @@ def test_a_finding_saved_by_a_windows_editor_is_the_same(tmp_path, encoding):
         (lambda r: r.pop("report"), "finding.report is missing"),
         (lambda r: r["schedule"]["holds"][0]["point"].update(site="x"), r"holds\[0\].point.site"),
         (lambda r: r.update(sites=[]), "is not described"),
+        (lambda r: r["schedule"].update(policy={"sites": [], "drops": []}), "damaged.*policy"),
     ],
 )
 def test_damage_is_named(tmp_path, damage, message):

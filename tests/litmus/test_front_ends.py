@@ -107,6 +107,7 @@ def test_the_library_can_be_listed_and_copied(capsys):
         (["MP", "--live", "--model", "lkmm"], "only oemu"),
         (["MP", "--live", "--why"], "leave out --live"),
         (["MP", "--guest", "mine"], "add --live"),
+        (["MP", "--engine", "hypervisor"], "add --live"),
         (["MP", "SB", "--svg", "unwritten.svg"], "a single FILE"),
         (["MP", "--svg", "no/such/folder.svg"], "a folder that exists"),
     ],
@@ -114,6 +115,13 @@ def test_the_library_can_be_listed_and_copied(capsys):
 def test_options_that_do_not_go_together(arguments, message, capsys):
     assert main(["litmus", *arguments]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_name_is_no_test_and_a_huge_text_is_refused():
+    with pytest.raises(InputError):
+        litmus.check("MP")
+    with pytest.raises(InputError, match="over 1 MiB"):
+        litmus.parse(litmus.load("MP").source + " " * 2**20)
 
 
 def python(code, *arguments):

@@ -50,7 +50,7 @@ def _edited(texts: Mapping[str, str], flag: str, edits: Sequence[Edit]) -> dict[
         changed[file] = f"{text[:at]}extern const bool {flag};{text[at:]}"
     for edit in edits:
         changed[edit.file] = _replace(changed[edit.file], edit, flag)
-    # kernel/agent/program.c sets the parameter.
+    # kconc_revert() in kernel/agent/serve.c sets the parameter.
     definition = f"bool {flag};\ncore_param({flag}, {flag}, bool, 0600);\n"
     return changed | {_FLAGS_FILE: texts[_FLAGS_FILE] + definition}
 

@@ -91,7 +91,7 @@ class Inspector:
         return move
 
     def name_at(self, address: int, size: int) -> str:
-        return self.names.get(next(locations_in(address, size)), f"{address:#x}")
+        return self.names.get(next(locations_in(address, max(size, 1))), f"{address:#x}")
 
     def _labels(self, sharing: Sharing) -> Iterator[tuple[Location, str]]:
         """Choose what to show: whatever is shared, was held, or is about to be accessed."""
@@ -128,7 +128,7 @@ class Inspector:
             return self._statement(thread, stop.site)
         frames = self._run.site(stop.site).frames if stop.site != END else ()
         if stop.kind == lib.KCONC_AT_ADDED:
-            order = ORDERS[stop.order]
+            order = ORDERS.get(stop.order, "mb")
             barrier = Site(stop.site, "barrier", order, 0, "", frames, traced=False)
             return LiveStatement(thread, barrier, f"smp_{order}();")
         text = _NOT_AT_A_SITE.get(stop.kind)

@@ -10,7 +10,7 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Point, Schedule
 from kconc_lab.guest import qemu
 from kconc_lab.guest.outcome import Outcome
-from kconc_lab.guest.plan import Step
+from kconc_lab.guest.plan import GuestDirective
 from kconc_lab.guest.prepared import Prepared
 from kconc_lab.guest.session import SPARE_SECONDS, Session
 from kconc_lab.guest.stepping.memory import Memory
@@ -36,9 +36,11 @@ class Player:
         self.window = session.link.window
         self._session, self._prepared, self._base, self._seconds = session, prepared, base, seconds
         self._outcome = Outcome(session.home, self.window, prepared)
-        self._steps = prepared.planner.steps(base)
-        room = lib.KCONC_MAX_DIRECTIVES - len(self._steps)
-        self._steps += [Step(lib.KCONC_STOP_BEFORE, Point(0, site)) for site in stop_sites][:room]
+        self._directives = prepared.planner.directives(base)
+        room = lib.KCONC_MAX_DIRECTIVES - len(self._directives)
+        self._directives += [
+            GuestDirective(lib.KCONC_STOP_BEFORE, Point(0, site)) for site in stop_sites
+        ][:room]
         self._token = "nowhere"
         self._thawed_seconds = 0.0
 
@@ -89,16 +91,13 @@ class Player:
         self.script.append(Entry(command, began_at, stop.kind, stop.site))
         return True
 
-    def first_row(self, entry: int) -> int:
-        """Give the length that the trace had when an entry of the script began."""
-        return int(self.window.stepping.moves[entry].event_count)
-
     def so_far(self) -> Run:
-        """Give the run up to here, without the schedule that `schedule` works out."""
+        """Give the run up to here, without the schedule that `schedule_of` works out."""
         return self._outcome.so_far(self._base)
 
     def starts(self) -> list[int]:
-        return [self.first_row(index) for index in range(len(self.script))]
+        """Give the length that the trace had when each entry of the script began."""
+        return [move.event_count for move in self.window.stepping.moves[0 : len(self.script)]]
 
     def conclude(self) -> Run:
         """Give the run that is over, after letting check() and teardown() run if it ended well."""
@@ -124,7 +123,9 @@ class Player:
     def _begin(self) -> None:
         order = self._base.full_order(self._prepared.threads)
         image = self._prepared.image
-        self._session.write_request(image, self._steps, order, self._seconds, lib.KCONC_BY_MOVES)
+        self._session.write_request(
+            image, self._directives, order, self._seconds, lib.KCONC_BY_MOVES
+        )
         self.window.stepping.move_count = 0
         self._thawed_seconds = 0.0
         if not self._session.link.ask(lib.KCONC_RUN, self._seconds + SPARE_SECONDS):
@@ -138,13 +139,9 @@ class Player:
         stepping = self.window.stepping
         for command in commands:
             argument = self._row_of(command.store) if command.store else command.age
-            stepping.moves[stepping.move_count] = [
-                argument,
-                command.kind,
-                command.thread,
-                command.hold,
-            ]
-            stepping.move_count += 1
+            at = min(stepping.move_count, lib.KCONC_MAX_MOVES - 1)
+            stepping.moves[at] = [argument, command.kind, command.thread, command.hold]
+            stepping.move_count = at + 1
         if commands:
             self._resume()
 

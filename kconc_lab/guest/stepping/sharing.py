@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from kconc_lab.core.run import Run
+from kconc_lab.guest.stepping.locations import WORD
 
-_WORD = 8
+_MAX_COMPARED_BYTES = 1 << 16
 _STATIC_MEMORY = 0xFFFF_FFFF_8000_0000
 _WRITES = ("store", "update", "lock")
 
@@ -33,7 +34,7 @@ class _Access:
 
     @property
     def end(self) -> int:
-        return self.address + max(self.size, 1)
+        return self.address + min(max(self.size, 1), _MAX_COMPARED_BYTES)
 
     def conflicts_with(self, other: "_Access") -> bool:
         overlaps = self.address < other.end and other.address < self.end
@@ -48,7 +49,7 @@ def sharing_in(runs: Sequence[Run], also: Iterable[int] = ()) -> Sharing:
     statics = {
         (access.address, access.size): access.site
         for access in shared
-        if access.address >= _STATIC_MEMORY and 0 < access.size <= _WORD
+        if access.address >= _STATIC_MEMORY and 0 < access.size <= WORD
     }
     return Sharing(frozenset(sites), statics)
 
@@ -73,7 +74,7 @@ def _shared_accesses(run: Run) -> list[_Access]:
     by_word = defaultdict(list)
     for row in table.drop_duplicates().itertuples(index=False):
         access = _Access(*row)
-        for word in range(access.address // _WORD, -(-access.end // _WORD)):
+        for word in range(access.address // WORD, -(-access.end // WORD)):
             by_word[word].append(access)
     return [
         access

@@ -1,11 +1,11 @@
 """The reader for herd7's C litmus format. program.py describes what it produces."""
 
-import codecs
 import os
 from contextlib import suppress
 from pathlib import Path
 
 from kconc_lab.core.errors import InputError
+from kconc_lab.core.files import decoded
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.program import Test
 from kconc_lab.litmus.reader.scanner import Scanner
@@ -16,6 +16,7 @@ MAX_FILE_BYTES = 1 << 20
 
 def parse(text: str, file: str = "<text>") -> Test:
     """Read a test from its text. `file` names it in errors."""
+    _check_size(len(text), file)
     clean = text.removeprefix("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n")
     scanner = Scanner(clean.replace("\r", "\n"), file)
     # Raised in a handler, our error would carry a thousand frames to whoever pickles it.
@@ -32,16 +33,11 @@ def read(path: str | os.PathLike[str]) -> Test:
             data = stream.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}: give the path of a .litmus file") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise LitmusLimitError(f"{file}: over 1 MiB, too large for a litmus test: check the path")
-    return parse(_decode(data), file)
-
-
-def _decode(data: bytes) -> str:
+    _check_size(len(data), file)
     # Only comments and the title may be other than ASCII, so a wrong guess changes no answer.
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    return parse(decoded(data), file)
+
+
+def _check_size(size: int, file: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise LitmusLimitError(f"{file}: over 1 MiB, too large for a litmus test: check the path")

@@ -226,12 +226,10 @@ static bool plan_lead(struct pool *pool, struct mutant *mutant, const struct nam
 	struct placed placed;
 
 	if (!place(mutant, base, &placed) || !add_edges(plan, placed.edges, placed.edge_count)) {
-		pool->locked_out++;
 		move_down(pool, mutant, TIER_DROPPED);
 		return false;
 	}
 	if (mutant->tier >= TIER_GUARDED && !add_guards(plan, &placed, guards, GUARDS_FIRM)) {
-		pool->off_path++;
 		move_down(pool, mutant, TIER_DROPPED);
 		return false;
 	}

@@ -55,8 +55,6 @@ struct pool {
 	bool sorted;
 	bool merged;			/* the last plan had more than one mutant */
 	struct hash_set families;	/* segments, less their directions, that were mutated */
-	uint64_t locked_out;		/* mutants that a lock forbids */
-	uint64_t off_path;		/* mutants whose flips take away their own accesses */
 	uint64_t unreached;		/* mutants that were run alone, in vain */
 	uint64_t left_out;		/* mutants that there was no room for */
 };

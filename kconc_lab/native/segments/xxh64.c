@@ -14,26 +14,9 @@ static inline uint64_t rotate(uint64_t value, int bits)
 	return value << bits | value >> (64 - bits);
 }
 
-static inline uint64_t little_endian(const uint8_t *bytes, int length)
-{
-	uint64_t value = 0;
-
-	while (length--)
-		value = value << 8 | bytes[length];
-	return value;
-}
-
 static inline uint64_t mix(uint64_t lane, uint64_t word)
 {
 	return rotate(lane + word * PRIME2, 31) * PRIME1;
-}
-
-static inline void start_lanes(uint64_t lanes[LANES], uint64_t seed)
-{
-	lanes[0] = seed + PRIME1 + PRIME2;
-	lanes[1] = seed + PRIME2;
-	lanes[2] = seed;
-	lanes[3] = seed - PRIME1;
 }
 
 static inline uint64_t converge(const uint64_t lanes[LANES])
@@ -58,37 +41,12 @@ static inline uint64_t avalanche(uint64_t hash)
 	return hash ^ hash >> 32;
 }
 
-uint64_t xxh64(const uint8_t *bytes, size_t length, uint64_t seed)
-{
-	uint64_t hash = seed + PRIME5, lanes[LANES];
-	size_t at = 0;
-
-	if (length >= LANES * WORD) {
-		start_lanes(lanes, seed);
-		while (length - at >= LANES * WORD)
-			for (int lane = 0; lane < LANES; lane++, at += WORD)
-				lanes[lane] = mix(lanes[lane], little_endian(bytes + at, WORD));
-		hash = converge(lanes);
-	}
-	hash += length;
-	for (; length - at >= WORD; at += WORD)
-		hash = add_word(hash, little_endian(bytes + at, WORD));
-	if (length - at >= 4) {
-		hash = rotate(hash ^ little_endian(bytes + at, 4) * PRIME1, 23) * PRIME2 + PRIME3;
-		at += 4;
-	}
-	for (; at < length; at++)
-		hash = rotate(hash ^ bytes[at] * PRIME5, 11) * PRIME1;
-	return avalanche(hash);
-}
-
 uint64_t xxh64_words(const uint64_t *words, size_t count)
 {
-	uint64_t hash = PRIME5, lanes[LANES];
+	uint64_t hash = PRIME5, lanes[LANES] = { PRIME1 + PRIME2, PRIME2, 0, -PRIME1 };
 	size_t at = 0;
 
 	if (count >= LANES) {
-		start_lanes(lanes, 0);
 		while (count - at >= LANES)
 			for (int lane = 0; lane < LANES; lane++)
 				lanes[lane] = mix(lanes[lane], words[at++]);

@@ -5,8 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-uint64_t xxh64(const uint8_t *bytes, size_t length, uint64_t seed);
-/* The same, with seed 0, for the words' little-endian bytes. */
+/* Hashes the words' little-endian bytes, with seed 0. */
 uint64_t xxh64_words(const uint64_t *words, size_t count);
 
 #endif

@@ -18,6 +18,7 @@ _MAX_LINE = 400
 _MAX_FRAMES = 256
 _CALLERS_COMPARED = 6
 
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 # A mail's quoting, the journal's or syslog's prefix, a log level, a time and a caller.
 _PREFIX = re.compile(
     r"[>\s]*(.{0,80}? kernel: )?(<\d>)?(\[[ \d.]+\]|\[\w{3} \w{3} [\d :]+\])?(\[ *[TC]\d+\])?\s*"
@@ -78,7 +79,8 @@ class Expected:
 
     @classmethod
     def parse(cls, text: str, name: str) -> Expected:
-        cut = (line[:_MAX_LINE].replace("\xa0", " ") for line in text.lstrip("\ufeff").splitlines())
+        plain = _COLOUR.sub("", text.lstrip("\ufeff"))
+        cut = (line[:_MAX_LINE].replace("\xa0", " ") for line in plain.splitlines())
         lines = [" ".join(_PREFIX.sub("", line, count=1).split()) for line in cut]
         start, title = _opening(lines)
         frames = list(_frames(lines[start:]))[:_MAX_FRAMES]

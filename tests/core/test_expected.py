@@ -21,6 +21,7 @@ X86 = """\
 [   51.100011][ T412] RIP: 0033:0x7f0000000001
 [   51.100012][ T412]  </TASK>
 """
+COLOURED = X86.replace("[   ", "\x1b[32m[   ").replace("] ", "] \x1b[0m")
 ARM64 = """\
 Jan 02 03:04:05 board kernel: Unable to handle kernel NULL pointer dereference at virtual address 0
 Jan 02 03:04:05 board kernel: Internal error: Oops: 0000000096000004 [#1] PREEMPT SMP
@@ -57,7 +58,7 @@ def report(title, *functions):
     return Report(title, tuple(map(Frame, functions)), "")
 
 
-@pytest.mark.parametrize("text", [X86, ARM64, X86.replace("\n", "\r\n")])
+@pytest.mark.parametrize("text", [X86, ARM64, X86.replace("\n", "\r\n"), COLOURED])
 def test_both_architectures_give_one_title_and_stack(text):
     expected = Expected.of(text)
     assert expected.title == "NULL pointer dereference in pipe_read"

@@ -69,6 +69,8 @@ class Outcome:
 
     def judged(self, run: Run, console: str, seconds: float) -> Run:
         """Return a run that is over, with a report if it hung. Raise if it was broken off."""
+        if self._reply.is_void:
+            return replace(run, report=None)
         if self._reply.status == lib.KCONC_TIMED_OUT:
             return self._judge_timeout(run, console, seconds)
         if not run.report and self._reply.status != lib.KCONC_DONE:
@@ -92,6 +94,9 @@ class Outcome:
                 reply.full_buffers
             ),
             "the store history was full, so old values were dropped": reply.full_histories,
+            "a run was void: code outside the race wrote to a word with a held atomic update": (
+                reply.is_void
+            ),
             "the policy stopped, with no room for more switches": reply.unmade_choices,
             "the report came outside the race, and may stem from an earlier run": (
                 report and reply.phase in (lib.KCONC_IDLE, lib.KCONC_SETUP)

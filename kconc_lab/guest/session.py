@@ -106,7 +106,7 @@ class Session:
         run = outcome.so_far(schedule, report, missed + enforced.missed)
         run = replace(run, warnings=run.warnings + enforced.warnings)
         run = outcome.judged(run, console, seconds)
-        if not run.report:
+        if not run.report and not reply.is_void:
             self.note(prepared.digest)
         if schedule.policy and not schedule.is_parallel:
             return replace(run, schedule=replace(schedule, policy=None, switches=outcome.chosen()))

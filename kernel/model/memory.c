@@ -75,6 +75,7 @@ static void drop_history(struct kconc_memory *memory)
 void kconc_memory_init(struct kconc_memory *memory)
 {
 	memory->clock = memory->full_buffers = memory->full_histories = 0;
+	memory->lost_update = false;
 	memory->unsettled_thread = 0;
 	memory->unsettled_held = memory->unsettled_versions = 0;
 	for (int thread = 0; thread < KCONC_MEMORY_THREADS; thread++) {
@@ -151,7 +152,9 @@ static bool write_beneath(struct kconc_memory *memory, struct kconc_piece *piece
 		if (running->held[index].word == piece->word)
 			uncover(&running->held[index]);
 	replaced = is_replaced(piece);
-	if (!replaced)
+	if (replaced)
+		memory->lost_update = true;
+	else
 		cover(piece);
 	for (uint32_t index = 0; running && index < running->held_count; index++)
 		if (running->held[index].word == piece->word)
@@ -422,11 +425,40 @@ void kconc_memory_resume(struct kconc_memory *memory, int thread)
 	struct kconc_view *view = &memory->views[thread];
 
 	for (uint32_t index = 0; view->parked && index < view->held_count;)
-		if (is_replaced(&view->held[index]))
+		if (is_replaced(&view->held[index])) {
+			memory->lost_update = true;
 			remove_held(memory, thread, index);
-		else
+		} else {
 			cover(&view->held[index++]);
+		}
 	view->parked = false;
+}
+
+/* Whether memory shows, or should show, another held store in the place of this parked one's. */
+static bool is_masked(const struct kconc_memory *memory, int thread, uint32_t index)
+{
+	const struct kconc_piece *piece = &memory->views[thread].held[index];
+
+	for (int other = 0; other < KCONC_MEMORY_THREADS; other++) {
+		const struct kconc_view *view = &memory->views[other];
+
+		for (uint32_t at = 0; !view->parked && at < view->held_count; at++)
+			if (overlaps(&view->held[at], piece->word, piece->bytes))
+				return true;
+	}
+	return first_in_line(&memory->views[thread], index) != index;
+}
+
+bool kconc_memory_is_void(const struct kconc_memory *memory)
+{
+	for (int thread = 0; thread < KCONC_MEMORY_THREADS; thread++) {
+		const struct kconc_view *view = &memory->views[thread];
+
+		for (uint32_t index = 0; view->parked && index < view->held_count; index++)
+			if (is_replaced(&view->held[index]) && !is_masked(memory, thread, index))
+				return true;
+	}
+	return memory->lost_update;
 }
 
 static void forget_piece(struct kconc_piece *piece, const void *address, size_t size)

@@ -65,6 +65,7 @@ struct kconc_memory {
 	uint32_t clock;
 	uint32_t full_buffers;		/* stores not held for lack of room */
 	uint32_t full_histories;	/* times the history was dropped for lack of room */
+	bool lost_update;		/* see kconc_memory_is_void() */
 	/* The last store, whose bytes have yet to be read back. */
 	int unsettled_thread;
 	uint32_t unsettled_held;
@@ -135,6 +136,12 @@ bool kconc_memory_commit(struct kconc_memory *memory, int thread, uint32_t tag);
 /* At most one thread that holds stores is not parked. Calling either twice does nothing. */
 void kconc_memory_park(struct kconc_memory *memory, int thread);
 void kconc_memory_resume(struct kconc_memory *memory, int thread);
+
+/*
+ * Whether code that we do not watch wrote beneath a parked read-modify-write. That code may have
+ * read the word too, which no CPU could do between the read and the write, so the run proves nothing.
+ */
+bool kconc_memory_is_void(const struct kconc_memory *memory);
 
 /* The range was allocated or freed: commit its held stores and drop its history. */
 void kconc_memory_forget(struct kconc_memory *memory, const void *address, size_t size);

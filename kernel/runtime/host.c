@@ -32,6 +32,7 @@ static void set_reply(enum kconc_status status, u32 detail)
 
 	reply->full_buffers = kconc_memory.full_buffers;
 	reply->full_histories = kconc_memory.full_histories;
+	reply->is_void = kconc_memory_is_void(&kconc_memory);
 	reply->detail = detail;
 	smp_store_release(&reply->status, status);
 }

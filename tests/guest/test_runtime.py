@@ -300,3 +300,26 @@ def test_a_thread_is_kept_only_while_a_new_one_would_be_no_different(guest, setu
     reports = [guest.run(scenario).report for _ in range(4)]
     assert reports[:3] == [None] * 3
     assert "++runs < 4" in reports[3].title
+
+
+def test_a_run_is_void_if_background_code_updates_beneath_a_held_update(guest):
+    scenario = module("""
+        #include <linux/smp.h>
+        static atomic_t counter;
+        static int flag, counted;
+        static void count(void *unused) { atomic_inc(&counter); WRITE_ONCE(counted, 1); }
+        static noinline __attribute__((disable_sanitizer_instrumentation)) void keep_turn(void) {
+            while (!READ_ONCE(counted))
+                asm volatile("pause");
+        }
+        void setup(void) { counted = 0; }
+        void thread0(void) { atomic_inc(&counter); WRITE_ONCE(flag, 1); }
+        void thread1(void) { smp_call_function_single(0, count, NULL, 0); keep_turn(); }
+        void check(void) { KCONC_ASSERT(atomic_read(&counter) % 2 == 0); }
+    """)
+    serial = guest.run(scenario)
+    held, flag = point(serial, thread=0, kind="update"), point(serial, thread=0, kind="store")
+    run = guest.run(scenario, Schedule(holds=[Hold(held)], switches=[Switch(flag, 1)]))
+    assert not run.report and "a run was void" in " ".join(run.warnings)
+    later = guest.run(scenario)
+    assert not later.report and not later.warnings

@@ -72,6 +72,9 @@ class Memory:
         """Read as code does that the runtime does not watch."""
         return int.from_bytes(self._bytes[address : address + size], "little")
 
+    def is_void(self):
+        return self.lib.kconc_memory_is_void(self.state)
+
     def write_raw(self, address, value, size=8):
         self._bytes[address : address + size] = value.to_bytes(size, "little")
 

@@ -68,11 +68,14 @@ def test_a_relaxed_update_orders_only_through_a_dependency(memory, dependency, o
 def test_an_unwatched_store_replaces_a_parked_update(memory, resumed):
     tag = memory.add(0, X, 1, hold=True)
     memory.switch(1)
+    assert not memory.is_void()
     memory.write_raw(X, 7)
+    assert memory.is_void()
     if resumed:
         memory.switch(0)
     memory.commit(0, tag)
     assert memory.raw(X) == 7 and memory.committed == [tag]
+    assert memory.is_void()
 
 
 def test_freeing_commits_an_update_before_a_store_that_it_did_not_read(memory):
@@ -93,6 +96,7 @@ def test_random_updates_of_mixed_sizes_lose_nothing(compiled_model):
             total += 1 << 8 * address
             if choose.random() < 0.3:
                 memory.commit(*choose.choice(held))
+            assert not memory.is_void(), seed
         for thread in range(3):
             memory.barrier(thread, "wmb")
         assert memory.raw(X, 16) == total, seed

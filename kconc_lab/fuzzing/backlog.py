@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import pickle
 from collections import Counter
 
 from kconc_lab.fuzzing.harvest import Candidate
@@ -14,23 +15,25 @@ class Backlog:
 
     def __init__(self) -> None:
         self.tried: Counter[int] = Counter()
-        self._heap: list[tuple[float, int, Candidate]] = []
+        # Pickled, a candidate's many conflicts take a fifth of the memory.
+        self._heap: list[tuple[float, int, bytes]] = []
         self._arrivals = itertools.count()
 
     def add(self, candidate: Candidate) -> None:
         promise = candidate.pair.promise(self.tried)
-        heapq.heappush(self._heap, (-promise, next(self._arrivals), candidate))
+        heapq.heappush(self._heap, (-promise, next(self._arrivals), pickle.dumps(candidate)))
         if len(self._heap) > 2 * _MAX_WAITING:
             self._heap = heapq.nsmallest(_MAX_WAITING, self._heap)
 
     def take(self) -> Candidate:
         """Give the pair with the most promise, and count its conflicts as tried."""
         while True:
-            rank, arrival, candidate = heapq.heappop(self._heap)
+            rank, arrival, packed = heapq.heappop(self._heap)
+            candidate: Candidate = pickle.loads(packed)
             if (now := -candidate.pair.promise(self.tried)) <= rank:
                 self.tried.update(candidate.pair.conflicts.keys())
                 return candidate
-            heapq.heappush(self._heap, (now, arrival, candidate))
+            heapq.heappush(self._heap, (now, arrival, packed))
 
     def __len__(self) -> int:
         return len(self._heap)

@@ -1,11 +1,20 @@
 """A set of numbers in a fixed amount of memory."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from kconc_lab.native.structs import Array
 
 BLOCK_BITS = 1 << 24
 SEGMENT_BITS = 1 << 27
+
+_Address = TypeVar("_Address", int, Array)
+
+
+def block_at(address: _Address) -> _Address:
+    """Number a block of code. No two calls of KCOV lie within four bytes."""
+    return (address >> 2) % BLOCK_BITS
 
 
 class Bitmap:

@@ -23,6 +23,9 @@ from kconc_lab.workers.opening import open_pool
 from kconc_lab.workers.pool import Pool
 
 _STAGE_ONE_SHARE = 0.35
+# With an aim, few pairs matter, and the work lies in reaching them.
+_AIMED_STAGE_ONE_SHARE = 0.6
+_PULL_OF_THE_AIM = 200
 _JOB_SECONDS = 1.0
 _PARENTS_A_JOB = 24
 _GIVEN_A_JOB = 16
@@ -63,6 +66,7 @@ class Campaign(Background):
         self._random = random.Random(f"{orders.seed} {len(self.known.corpus)}")
         self._running: dict[Future[Any], tuple[BurstJob, float]] = {}
         self._spent: Counter[type] = Counter()
+        self._turns: Counter[str] = Counter()
         self._failures = 0
         self._is_abandoned = False
         self._begin()
@@ -120,7 +124,8 @@ class Campaign(Background):
         has_enough = orders.findings and len(known.titles) - self._earlier >= orders.findings
         if left <= 0 or has_enough or self.state == "stopping":
             return None
-        is_due = self._spent[Widen] > _STAGE_ONE_SHARE * (self._spent[Widen] + self._spent[Race])
+        share = _AIMED_STAGE_ONE_SHARE if self.settings.aim.spans else _STAGE_ONE_SHARE
+        is_due = self._spent[Widen] > share * (self._spent[Widen] + self._spent[Race])
         if known.backlog and is_due:
             count = min(_PAIRS_A_JOB, len(known.backlog))
             return Race(*common, tuple(known.backlog.take() for _ in range(count)))
@@ -129,10 +134,17 @@ class Campaign(Background):
         return Widen(*common, known.blocks, tuple(given), self._parents(), seconds)
 
     def _parents(self) -> tuple[str, ...]:
-        """Later programs have had fewer turns, and longer ones have gone deeper."""
-        corpus = [*self.known.corpus, *self.orders.programs]
-        weights = [(1 + n / len(corpus)) * text.count("\n") for n, text in enumerate(corpus)]
-        return tuple(self._random.choices(corpus, weights, k=_PARENTS_A_JOB)) if corpus else ()
+        """Prefer programs that have had few turns, that are long, and that are near the aim."""
+        corpus, nearness = [*self.known.corpus, *self.orders.programs], self.known.nearness
+        weights = [
+            text.count("\n")
+            * (1 + _PULL_OF_THE_AIM * nearness.get(text, 0))
+            / (1 + self._turns[text])
+            for text in corpus
+        ]
+        parents = self._random.choices(corpus, weights, k=_PARENTS_A_JOB) if corpus else []
+        self._turns.update(parents)
+        return tuple(parents)
 
     def _take_in(self, job: BurstJob, answer: Harvest | KconcError) -> None:
         if isinstance(job, Refine) and isinstance(answer, InputError):

@@ -9,6 +9,7 @@ from kconc_lab.core.report import Report
 from kconc_lab.core.schedule import Schedule
 from kconc_lab.explore.pairs import Pair
 from kconc_lab.explore.registry import StrategyName
+from kconc_lab.fuzzing.aim import Aim
 from kconc_lab.native.structs import Array
 
 
@@ -24,6 +25,7 @@ class Settings:
     strategy: StrategyName
     expected: Expected | None
     timeout: float
+    aim: Aim = field(default_factory=Aim)
     patience: float = 30.0
 
 

@@ -21,12 +21,17 @@ from kconc_lab.programs.reading import without_descriptions
 
 
 class Knowledge:
-    """`unrun` holds programs that have not run on this kernel. Findings go by title."""
+    """`unrun` holds programs that have not run on this kernel. Findings go by title.
+
+    `nearness` says how near to the aim the code is that a program was the first to reach.
+    """
 
     def __init__(self, folder: WorkFolder, settings: Settings) -> None:
         self.folder, self.runs, self.lost = folder, 0, 0
         self.corpus: list[str] = []
         self.unrun: list[str] = []
+        self.nearness: dict[str, float] = {}
+        self._aim = settings.aim
         self.blocks = np.empty(0, np.uint32)
         self.segments, self.backlog = Bitmap(SEGMENT_BITS), Backlog()
         self.sightings: Counter[str] = Counter()
@@ -71,6 +76,7 @@ class Knowledge:
                 )
                 self.blocks = np.concatenate([self.blocks, self._seen.add(discovery.blocks)])
                 self.corpus += [discovery.text] * (discovery.text not in self.corpus)
+                self.nearness[discovery.text] = self._aim.nearness(discovery.blocks)
         for candidate in harvest.candidates:
             self.backlog.add(candidate)
         if harvest.segments:

@@ -12,6 +12,7 @@ from kconc_lab.core.limits import check_timeout
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.explore.registry import StrategyName, portable, strategy_named
 from kconc_lab.explore.target import Target, several
+from kconc_lab.fuzzing.aim import Aim
 from kconc_lab.fuzzing.campaign import Orders
 from kconc_lab.fuzzing.generation import Generator
 from kconc_lab.fuzzing.harvest import Settings
@@ -72,7 +73,8 @@ class Request:
             Prepared(program.scenario(), kernel)
         notes += _unusable(described, groups)
         notes += advice_for(expected, kernel) if expected else []
-        Prepared(target.scenario, kernel).planner.directives(target.serial)
+        empty = Prepared(target.scenario, kernel)
+        empty.planner.directives(target.serial)
 
         strategy = portable(self.strategy)
         where, reverts = str(kernel.folder), target.scenario.reverts
@@ -87,6 +89,7 @@ class Request:
                 strategy,
                 expected,
                 self.timeout,
+                Aim.of(empty, target.without, expected),
             ),
             Orders(
                 self.seconds,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kconc_lab.explore.pairs import pairs_in
-from kconc_lab.fuzzing.bitmap import BLOCK_BITS, Bitmap
+from kconc_lab.fuzzing.bitmap import BLOCK_BITS, Bitmap, block_at
 from kconc_lab.fuzzing.harvest import Candidate, Discovery
 from kconc_lab.fuzzing.mutation import mutated
 from kconc_lab.fuzzing.rig import BurstJob, Rig
@@ -61,8 +61,7 @@ def _try(rig: Rig, calls: Calls, seen: Bitmap, *, profile: bool) -> list[Calls]:
 
 
 def _blocks(covered: Covered, call: int) -> Array:
-    """No two calls of KCOV lie within four bytes."""
-    return covered.blocks[call] >> 2 if covered.blocks else np.empty(0, np.uint32)
+    return block_at(covered.blocks[call]) if covered.blocks else np.empty(0, np.uint32)
 
 
 def _keep(rig: Rig, calls: Calls, fresh: Array, seen: Bitmap) -> list[Calls]:
@@ -70,7 +69,7 @@ def _keep(rig: Rig, calls: Calls, fresh: Array, seen: Bitmap) -> list[Calls]:
         covered = rig.cover(fewer)
         if covered.report:
             _judge_crash(rig, fewer, covered)
-        return fresh[np.isin(fresh, _blocks(covered, -1) % BLOCK_BITS)]
+        return fresh[np.isin(fresh, _blocks(covered, -1))]
 
     # Some blocks are reached only now and then: when a cache is cold, or a table grows.
     again = reached(calls)

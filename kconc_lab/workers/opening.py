@@ -18,7 +18,5 @@ def _cluster(address: str) -> Pool:
     try:
         from kconc_lab.workers.cluster import ClusterPool
     except ImportError as error:
-        raise SetupError(
-            f"a cluster needs Dask ({error}). Run: pip install distributed"
-        ) from None
+        raise SetupError(f"a cluster needs Dask ({error}). Run: pip install distributed") from None
     return ClusterPool(address)

@@ -5,10 +5,11 @@ import json
 import struct
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+import numpy as np
 from elftools.elf.elffile import ELFFile
 
 from kconc_lab.core.site import Frame, Site
@@ -16,34 +17,53 @@ from kconc_lab.native._trace import ffi, lib
 from kconc_lab.native.enums import KINDS, ORDERS
 
 _HEADER = struct.Struct("<QII")
+_SITES_KEPT = 8192
+_SEARCHES_KEPT = 16
+
+
+class _Rows:
+    """One C file's sites, as numbers: as objects, they take ten times the memory."""
+
+    def __init__(self, text: bytes) -> None:
+        table = json.loads(text)
+        self._strings: list[str] = table["strings"]
+        # Frames that differ only in their columns are one to us.
+        firsts: dict[tuple[int, ...], int] = {}
+        chains: dict[int, int] = {-1: -1}
+        for index, (file, function, line, _column, caller) in enumerate(table["frames"]):
+            chains[index] = firsts.setdefault((file, function, line, chains[caller]), len(firsts))
+        rows = []
+        copies: Counter[tuple[int, ...]] = Counter()
+        for frame, field, kind, order, flags, size in table["sites"]:
+            like = (chains[frame], field, kind, order, flags & lib.KCONC_SITE_UNTRACED, size)
+            rows.append((*like, copies[like]))
+            copies[like] += 1
+        self._frames, self._sites = np.array(list(firsts)), np.array(rows)
+
+    def site(self, index: int, site_id: int) -> Site:
+        frame, field, kind, order, untraced, size, copy = self._sites[index].tolist()
+        strings, frames = self._strings, []
+        while frame >= 0:
+            file, function, line, frame = self._frames[frame].tolist()
+            frames.append(Frame(strings[function], strings[file], line))
+        what = (KINDS[kind], ORDERS[order], size, strings[field])
+        return Site(site_id, *what, tuple(frames), not untraced, copy)
 
 
 @dataclass(frozen=True)
 class _Unit:
-    """One C file's sites. A kernel has too many to parse them all."""
+    """Where one C file's sites are. A kernel has too many to parse them all."""
 
     first_id: int
     count: int
     text: bytes
 
     @cached_property
-    def sites(self) -> list[Site]:
-        table = json.loads(self.text)
-        strings = table["strings"]
-        chains: list[tuple[Frame, ...]] = []
-        for file, function, line, _column, caller in table["frames"]:
-            frame = Frame(strings[function], strings[file], line)
-            chains.append((frame, *chains[caller]) if caller >= 0 else (frame,))
+    def _rows(self) -> _Rows:
+        return _Rows(self.text)
 
-        sites: list[Site] = []
-        copies: Counter[Site] = Counter()
-        for frame, field, kind, order, flags, size in table["sites"]:
-            frames = chains[frame] if frame >= 0 else ()
-            traced = not flags & lib.KCONC_SITE_UNTRACED
-            like = Site(0, KINDS[kind], ORDERS[order], size, strings[field], frames, traced)
-            sites.append(replace(like, id=self.first_id + len(sites), copy=copies[like]))
-            copies[like] += 1
-        return sites
+    def site(self, index: int) -> Site:
+        return self._rows.site(index, self.first_id + index)
 
 
 class SiteTable:
@@ -62,20 +82,24 @@ class SiteTable:
             text = data[offset - length : offset]
             units.append(_Unit(lib.KCONC_MODULE_SITE if is_module else first_id, count, text))
         self._units = sorted(units, key=lambda unit: unit.first_id)
-        self._units_with = lru_cache(64)(self._search)
+        self._by_id = lru_cache(_SITES_KEPT)(self._look_up)
+        self._by_endings = lru_cache(_SEARCHES_KEPT)(self._search)
 
     def get(self, site_id: int) -> Site | None:
         """Return the site with this id, if it is in this table."""
-        index = bisect.bisect_right(self._units, site_id, key=lambda unit: unit.first_id) - 1
-        if index < 0 or site_id >= self._units[index].first_id + self._units[index].count:
-            return None
-        return self._units[index].sites[site_id - self._units[index].first_id]
+        return self._by_id(site_id)
 
     def mentioning(self, *endings: str) -> Iterator[Site]:
         """Yield the sites of each C file whose table has strings with all these endings."""
-        for unit in self._units_with(endings):
-            yield from unit.sites
+        return iter(self._by_endings(endings))
 
-    def _search(self, endings: tuple[str, ...]) -> list[_Unit]:
+    def _look_up(self, site_id: int) -> Site | None:
+        index = bisect.bisect_right(self._units, site_id, key=lambda unit: unit.first_id) - 1
+        if index < 0 or site_id >= self._units[index].first_id + self._units[index].count:
+            return None
+        return self._units[index].site(site_id - self._units[index].first_id)
+
+    def _search(self, endings: tuple[str, ...]) -> list[Site]:
         needles = [json.dumps(ending, ensure_ascii=False)[1:].encode() for ending in endings]
-        return [unit for unit in self._units if all(needle in unit.text for needle in needles)]
+        units = (unit for unit in self._units if all(needle in unit.text for needle in needles))
+        return [unit.site(index) for unit in units for index in range(unit.count)]

@@ -1,12 +1,12 @@
 """From `function+0x1c/0x80` in a report to files and lines, by way of DWARF."""
 
 import bisect
-import io
+import mmap
 import posixpath
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,9 @@ from kconc_lab.core.site import Frame
 
 _SYMBOL = struct.Struct("<IBBHQQ")
 _LABEL_TYPE, _VARIABLE_TYPE, _FUNCTION_TYPE = range(3)
+# Each parsed unit takes megabytes, and a long burst meets many.
+_UNITS_KEPT = 8
+_ANSWERS_KEPT = 4096
 
 
 class _Unit:
@@ -80,7 +83,10 @@ class Symbols:
     """An ELF file's functions. Only the units that a report names are ever parsed."""
 
     def __init__(self, elf: Path) -> None:
-        self._elf = ELFFile(io.BytesIO(elf.read_bytes()))
+        with elf.open("rb") as file:
+            mapped: Any = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._elf = ELFFile(mapped)
+        self._frames_at = lru_cache(_ANSWERS_KEPT)(self._look_up)
         self._units: dict[int, _Unit] = {}
 
     @cached_property
@@ -128,9 +134,7 @@ class Symbols:
             ]
         if len(candidates) != 1:
             return [Frame(function)]
-        address = candidates[0][0] + offset
-        unit = self._unit_at(address)
-        return unit.frames(address, function) if unit else [Frame(function)]
+        return list(self._frames_at(candidates[0][0] + offset, function))
 
     def function_at(self, address: int) -> tuple[str, int, int] | None:
         """Give the name, address and size of the function that holds an address."""
@@ -149,10 +153,18 @@ class Symbols:
         starts = {unit.frames(address, function)[-1].line: address for address in addresses}
         return {line: address for line, address in starts.items() if line}
 
+    def _look_up(self, address: int, function: str) -> list[Frame]:
+        unit = self._unit_at(address)
+        return unit.frames(address, function) if unit else [Frame(function)]
+
     def _unit_at(self, address: int) -> _Unit | None:
         offset = self._address_ranges and self._address_ranges.cu_offset_at_addr(address)
         if offset is None:
             return None
         if offset not in self._units:
+            if len(self._units) == _UNITS_KEPT:
+                # pyelftools keeps all that it has parsed, so its object must go too.
+                self._units.clear()
+                del self._dwarf
             self._units[offset] = _Unit(self._dwarf, self._dwarf.get_CU_at(offset))
         return self._units[offset]

@@ -8,7 +8,10 @@ from support import WATCH_QUEUE_PROGRAM, WATCH_QUEUE_RELEASE
 from kconc_lab import Descriptions, GuestError, InputError, Program, ScenarioError, audit, hunt
 from kconc_lab.core.expected import Expected
 from kconc_lab.explore.pairs import Pair, pairs_in
+from kconc_lab.fuzzing.aim import Aim
+from kconc_lab.fuzzing.bitmap import block_at
 from kconc_lab.guest import qemu
+from kconc_lab.guest.prepared import Prepared
 from kconc_lab.programs.calls import in_sequence
 
 pytestmark = pytest.mark.live
@@ -34,6 +37,14 @@ ARM64_REPORT = """
 
 def errors(guest, text):
     return guest.cover(Program.parse(text, descriptions=RECKLESS)).errors
+
+
+def test_the_aim_is_nearest_to_the_call_that_passes_the_barrier(guest):
+    program = Program.load(WATCH_QUEUE_PROGRAM)
+    aim = Aim.of(Prepared(program.scenario(), guest.kernel), [WATCH_QUEUE_RELEASE], None)
+    covered = guest.cover(Program(in_sequence(program.calls))).blocks
+    add_key, _, set_size, _, posting, _ = (aim.nearness(block_at(blocks)) for blocks in covered)
+    assert 0 == add_key < set_size < posting == 1
 
 
 def test_kcov_sees_each_calls_own_code(guest):

@@ -2,44 +2,44 @@
 
 import argparse
 import re
+import subprocess
+import sys
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
-from kconc_lab import fuzz
+from kconc_lab import Finding, fuzz
 from kconc_lab.cases import case_named
 
 SECONDS = 300
-BUGS: dict[str, dict[str, Any]] = {
-    "watch_queue": {
-        "calls": ["keys", "pipe"],
-        "without": "kernel/watch_queue.c:post_one_notification",
-    },
-    "cve_2017_10661": {"calls": "timerfd", "cases": "cve_2017_10661"},
-    "n_gsm": {"calls": "tty"},
-    "vmci": {"calls": "vmci"},
-    "cve_2015_7550": {"calls": "keys", "cases": "cve_2015_7550"},
-    "xdp": {"calls": "xdp", "cases": "xdp"},
+BUGS = {
+    "watch_queue": "--calls keys --calls pipe --without kernel/watch_queue.c:post_one_notification",
+    "cve_2017_10661": "--calls timerfd --case cve_2017_10661",
+    "vmci": "--calls vmci",
 }
 
 
 def seconds_to_find(name: str, seed: int) -> str:
-    """Another finding does not end the trial: it resumes, with the time that is left."""
-    spent, others = 0.0, list[str]()
+    """Run the command until its folder has the case's finding. Other findings do not end it."""
     with tempfile.TemporaryDirectory() as folder:
-        while spent < SECONDS:
-            result = fuzz(SECONDS - spent, workdir=folder, seed=seed, findings=1, **BUGS[name])
-            spent += result.seconds
-            others = [finding.title for finding in result.findings.values()]
-            if any(re.search(case_named(name).expected, title) for title in others):
-                return f"{spent:.0f}"
-    return f"missed {others or ''}".strip()
+        options = [f"--seconds={SECONDS}", f"--seed={seed}", f"--workdir={folder}"]
+        command = [sys.executable, "-m", "kconc_lab", "fuzz", *options, *BUGS[name].split()]
+        start, has_ended = time.perf_counter(), False
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as burst:
+            while not has_ended:
+                time.sleep(1)
+                has_ended = burst.poll() is not None
+                findings = map(Finding.load, Path(folder).glob("findings/[!.]*.json"))
+                if any(re.search(case_named(name).expected, found.title) for found in findings):
+                    burst.kill()
+                    return f"{time.perf_counter() - start:.0f}"
+    return "missed"
 
 
 def measure_finding(names: list[str], jobs: int) -> None:
-    print("| Case | Seconds for seeds 0 to 4, shrinking included |\n|---|---|")
+    print("| Case | Seconds for seeds 0 to 4, start and shrinking included |\n|---|---|")
     with ThreadPoolExecutor(jobs) as threads:
         for name in names:
             times = threads.map(seconds_to_find, [name] * 5, range(5))

@@ -17,6 +17,7 @@ SECONDS = 300
 BUGS = {
     "watch_queue": "--calls keys --calls pipe --without kernel/watch_queue.c:post_one_notification",
     "cve_2017_10661": "--calls timerfd --case cve_2017_10661",
+    "n_gsm": "--calls tty",
     "vmci": "--calls vmci",
 }
 

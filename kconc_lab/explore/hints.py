@@ -6,6 +6,7 @@ run at the group's end. The load test lets them run at the group's start, and gi
 values to the loads after it.
 """
 
+import bisect
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -179,7 +180,8 @@ class HintMaker:
         if load.store < 0 or load.old or load.index < self._last_planned:
             return False
         own, source = self._trace.threads[load.thread], self._trace.events[load.store]
-        opened = max((e.index for e in own if e.closes and e.index < load.index), default=0)
+        earlier = reversed(range(bisect.bisect_left(own, load.index, key=lambda e: e.index)))
+        opened = next((own[at].index for at in earlier if own[at].closes), 0)
         return source.held or source.index > max(opened, own[0].index)
 
     def _completes_cycle(

@@ -15,6 +15,8 @@ from kconc_lab.programs.calls import raced
 _RUNS_A_PAIR = 16
 _RUNS_A_FAVOURED_PAIR = 40
 _BARREN_RUNS = 4
+# A strategy may take longer over one such run than over a hundred other pairs.
+_MAX_EVENTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ def _race(rig: Rig, candidate: Candidate) -> None:
     for run in Exploration(rig, target, effort, rig.bench.guard):
         if run.report:
             rig.judge(run)
+            return
+        if len(run.events) > _MAX_EVENTS:
             return
         fresh = rig.segments.add(np.asarray(segment_coverage(run)))
         rig.harvest.segments.append(fresh)

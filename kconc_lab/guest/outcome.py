@@ -131,6 +131,12 @@ class Outcome:
         spinning = [n for n in stuck if f"kconc: thread{n} is still running" in console]
         if run.report and not spinning:
             return run
+        if self._prepared.program:
+            # Its arguments may ask for any amount of work, and the race may decide how much.
+            raise ScenarioError(
+                f"{run.scenario.name} was still running after {seconds:g} s. It may only be slow: "
+                "allow more time with --timeout."
+            )
         thread = (spinning or stuck)[0]
         lockup = Report(f"soft lockup in thread{thread}", _last_frames(run, thread), console)
         return replace(run, report=lockup)

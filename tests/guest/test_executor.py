@@ -129,3 +129,14 @@ def test_the_export_as_c_makes_the_same_accesses(guest):
         return table[table["file"].isin(["fs/pipe.c", "kernel/watch_queue.c"])]["site"].tolist()
 
     assert sites(program.scenario()) == sites(program.c_scenario()) != []
+
+
+def test_a_call_that_a_race_makes_long_is_no_lockup(guest, monkeypatch):
+    # Sent onto its own end, a file of one byte grows a byte at a time.
+    program = Program.parse(
+        "r0 = openat(-100, &AUTO='./b\\x00', 0x42, 0x1ed)\nftruncate(r0, 0x1)\n"
+        "sendfile(r0, r0, &AUTO=0x0, 0x1) (async)\nsendfile(r0, r0, 0x0, 0x1000000)"
+    )
+    monkeypatch.setattr(guest, "timeout", 1)
+    with pytest.raises(ScenarioError, match="may only be slow"):
+        hunt(guest, program, runs=60)

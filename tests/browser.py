@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import textwrap
@@ -145,8 +146,11 @@ def serving(root):
     command = [sys.executable, "-m", "kconc_lab", "lab", root / "notebooks", "--no-browser"]
     log = root / "lab.log"
     address = re.compile(r"http://127\.0\.0\.1:\d+/\S*token=\w+")
+    environment = os.environ | dict.fromkeys(folders, str(settings))
+    # Two servers that start at once would both take 8888 for free, and one would end.
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        environment["JUPYTER_PORT"] = str(free.getsockname()[1])
     with log.open("w") as output:
-        environment = os.environ | dict.fromkeys(folders, str(settings))
         server = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
     try:
         wait_until(lambda: address.search(log.read_text()) or server.poll() is not None, 120)

@@ -19,9 +19,11 @@ pytestmark = pytest.mark.live
 
 # Like a notebook, it outlives a failed cell, keeps the traceback, and runs the cell again.
 NOTEBOOK = """
-import select, sys
+import select, signal, sys
 from kconc_lab import Guest, GuestError, hunt
 
+# A shell starts its background jobs with interrupts ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 guest = None
 
 def cell():

@@ -80,7 +80,9 @@ def _repeated(args: argparse.Namespace) -> Comparison:
             "--repeat takes its targets and strategies from the file, with their settings. "
             "Leave them out."
         )
-    return repeat_comparison(args.repeat, out=args.out, jobs=args.jobs, scheduler=args.scheduler)
+    return repeat_comparison(
+        args.repeat, out=args.out, jobs=args.jobs, scheduler=args.scheduler, patience=args.patience
+    )
 
 
 def _compared(args: argparse.Namespace) -> Comparison:

@@ -112,7 +112,12 @@ def compare(
 
 
 def repeat_comparison(
-    file: File, *, out: File | None = None, jobs: int | None = None, scheduler: str | None = None
+    file: File,
+    *,
+    out: File | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    patience: float = 30.0,
 ) -> Comparison:
     """Run the last comparison of a file again. With that file as `out`, only finish it."""
     plan = Comparison.load(file).plan
@@ -133,6 +138,7 @@ def repeat_comparison(
         kernel=plan.kernel,
         jobs=jobs or plan.jobs,
         timeout=plan.timeout,
+        patience=patience,
         out=out,
         scheduler=scheduler,
     )

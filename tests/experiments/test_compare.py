@@ -112,6 +112,13 @@ def test_each_faulty_strategy_fails_its_own_trials_at_the_users_line(mine):
     assert result.summary()["failed"].tolist() == [1, 1, 1, 1, 1, 0]
 
 
+def test_a_repeat_has_the_patience_that_it_is_given(mine, tmp_path):
+    compare("counter", f"{mine}:Loops", trials=1, patience=0.5, out=tmp_path / "a")
+    assert (
+        "no return in 0.6 s" in kconc("compare", "--repeat", tmp_path / "a", "--patience=.6").stdout
+    )
+
+
 def serial_runs(count):
     class Serial(Strategy):
         made = 0

@@ -5,7 +5,7 @@ import time
 import pytest
 from support import MAILBOX, module
 
-from kconc_lab import Finding, InputError, Scenario, hunt, replay, step
+from kconc_lab import Finding, GuestError, InputError, Scenario, hunt, replay, step
 
 pytestmark = pytest.mark.live
 
@@ -170,6 +170,15 @@ def test_a_move_that_cannot_happen_says_why_and_changes_nothing(guest):
         with pytest.raises(InputError, match=message):
             attempt()
     assert not stepper.taken
+
+
+def test_a_count_of_moves_that_the_guest_overwrote_is_refused(guest):
+    stepper = step(guest, VERSIONS)
+    stepper._player.window.stepping.move_count = 1 << 30
+    with pytest.raises(GuestError, match="overwritten its count of moves"):
+        stepper.step(0)
+    stepper.reset()
+    assert stepper.step(0).thread == 0
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from kconc_lab.core.errors import GuestError
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import END, Point
 from kconc_lab.core.site import Site
@@ -128,7 +129,8 @@ class Inspector:
             return self._statement(thread, stop.site)
         frames = self._run.site(stop.site).frames if stop.site != END else ()
         if stop.kind == lib.KCONC_AT_ADDED:
-            order = ORDERS.get(stop.order, "mb")
+            if not (order := ORDERS.get(stop.order)):
+                raise GuestError("the guest stands at an unknown barrier. Reset the stepper.")
             barrier = Site(stop.site, "barrier", order, 0, "", frames, traced=False)
             return LiveStatement(thread, barrier, f"smp_{order}();")
         text = _NOT_AT_A_SITE.get(stop.kind)

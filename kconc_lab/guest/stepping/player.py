@@ -139,7 +139,8 @@ class Player:
         stepping = self.window.stepping
         for command in commands:
             argument = self._row_of(command.store) if command.store else command.age
-            at = min(stepping.move_count, lib.KCONC_MAX_MOVES - 1)
+            if (at := stepping.move_count) >= lib.KCONC_MAX_MOVES:
+                raise GuestError("the guest has overwritten its count of moves. Reset the stepper.")
             stepping.moves[at] = [argument, command.kind, command.thread, command.hold]
             stepping.move_count = at + 1
         if commands:

@@ -76,7 +76,8 @@ class Knowledge:
                 )
                 self.blocks = np.concatenate([self.blocks, self._seen.add(discovery.blocks)])
                 self.corpus += [discovery.text] * (discovery.text not in self.corpus)
-                self.nearness[discovery.text] = self._aim.nearness(discovery.blocks)
+                earlier = self.nearness.get(discovery.text, 0)
+                self.nearness[discovery.text] = max(earlier, self._aim.nearness(discovery.blocks))
         for candidate in harvest.candidates:
             self.backlog.add(candidate)
         if harvest.segments:

@@ -15,6 +15,9 @@ EVERY = 0
 END = 0
 """As a site: the end of the thread."""
 
+FENCES = ("smp_wmb", "smp_rmb", "smp_mb")
+"""The barriers that can be added between two accesses."""
+
 
 @dataclass(frozen=True, order=True)
 class Point:

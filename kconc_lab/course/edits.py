@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 
 from kconc_lab.core.place import Place
+from kconc_lab.core.schedule import FENCES
 from kconc_lab.core.site import Frame
 from kconc_lab.litmus import Test
 from kconc_lab.litmus.expressions import Binary, Register
-from kconc_lab.litmus.fixes.barriers import FENCES, Barrier, with_barriers
+from kconc_lab.litmus.fixes.barriers import Barrier, with_barriers
 from kconc_lab.litmus.program import (
     OLD,
     Assign,

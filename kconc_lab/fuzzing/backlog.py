@@ -15,7 +15,7 @@ class Backlog:
 
     def __init__(self) -> None:
         self.tried: Counter[int] = Counter()
-        # Pickled, a candidate's many conflicts take a fifth of the memory.
+        # Pickled, a candidate's many conflicts take less memory than as objects.
         self._heap: list[tuple[float, int, bytes]] = []
         self._arrivals = itertools.count()
 

@@ -22,7 +22,7 @@ _SEARCHES_KEPT = 16
 
 
 class _Rows:
-    """One C file's sites, as numbers: as objects, they take ten times the memory."""
+    """One C file's sites, as numbers, since a long burst meets too many to keep as objects."""
 
     def __init__(self, text: bytes) -> None:
         table = json.loads(text)

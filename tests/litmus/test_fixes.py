@@ -5,8 +5,9 @@ from litmus.build import litmus
 from litmus.generate import generate
 
 from kconc_lab.core.errors import InputError
+from kconc_lab.core.schedule import FENCES
 from kconc_lab.litmus import cheapest_barriers, check, load, parse
-from kconc_lab.litmus.fixes.barriers import FENCES, possible_barriers, with_barriers
+from kconc_lab.litmus.fixes.barriers import possible_barriers, with_barriers
 
 
 def kinds(fix):

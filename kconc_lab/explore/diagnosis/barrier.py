@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from kconc_lab.core.site import Site
 
-FENCES = ("smp_wmb", "smp_rmb", "smp_mb")
 _TIERS = (("smp_mb",), ("release", "acquire"), ("smp_wmb", "smp_rmb"))
 
 

@@ -10,7 +10,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from kconc_lab import litmus
-from kconc_lab.explore.diagnosis.barrier import FENCES, Fix
+from kconc_lab.core.schedule import FENCES
+from kconc_lab.explore.diagnosis.barrier import Fix
 from kconc_lab.explore.diagnosis.cycle import Cycle
 from kconc_lab.explore.diagnosis.dependencies import Dependency, reads_pointer
 from kconc_lab.explore.pointers import OBJECT_BYTES

@@ -5,7 +5,8 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable
 
-from kconc_lab.explore.diagnosis.barrier import FENCES, Barrier, Fix
+from kconc_lab.core.schedule import FENCES
+from kconc_lab.explore.diagnosis.barrier import Barrier, Fix
 
 _COMMENT = re.compile(r"//.*|/\*.*?\*/")
 _NOT_A_STATEMENT = re.compile(r"\s*(\}|else\b|while\b|for\b|do\b|case\b|default\b|\w+:|#)")

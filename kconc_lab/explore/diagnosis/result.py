@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from kconc_lab.core.schedule import Schedule
+from kconc_lab.core.schedule import FENCES, Schedule
 from kconc_lab.core.site import Site
-from kconc_lab.explore.diagnosis.barrier import FENCES, Barrier, Fix
+from kconc_lab.explore.diagnosis.barrier import Barrier, Fix
 from kconc_lab.explore.diagnosis.trials import Trial
 from kconc_lab.explore.hunt import Hunt
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.place import Place
+from kconc_lab.core.schedule import FENCES
 from kconc_lab.core.site import Frame
 from kconc_lab.litmus.embedded.actions import Action, Code, Step, actions_in, splice
 from kconc_lab.litmus.program import Test
 from kconc_lab.native._embedded import lib
 
-_FENCES = {"smp_wmb": "wmb", "smp_rmb": "rmb", "smp_mb": "mb"}
 _NEAREST = 3
 
 UPGRADES = {"release": ("store", "update"), "acquire": ("load", "update")}
@@ -39,10 +39,10 @@ def _is_barrier(action: Action) -> bool:
 
 def _add(threads: list[Code], test: Test, addition: str) -> list[Code]:
     barrier, _, place = addition.partition("@")
-    if barrier not in (*_FENCES, *UPGRADES) or not re.search(r":(\d+$|\w+~.)", place):
+    if barrier not in (*FENCES, *UPGRADES) or not re.search(r":(\d+$|\w+~.)", place):
         raise InputError(
             f"{addition!r} is not a barrier to add. Write BARRIER@{test.file}:LINE, where "
-            f"BARRIER is one of {', '.join([*_FENCES, *UPGRADES])}."
+            f"BARRIER is one of {', '.join([*FENCES, *UPGRADES])}."
         )
     if barrier in UPGRADES:
         kinds = UPGRADES[barrier]
@@ -51,7 +51,8 @@ def _add(threads: list[Code], test: Test, addition: str) -> list[Code]:
 
     def fenced(action: Action) -> list[Action]:
         at = replace(action.place, text=f"{barrier}()")
-        fence = Action(at, lib.DO_BARRIER, "barrier", _FENCES[barrier], site=action.site)
+        order = barrier.removeprefix("smp_")
+        fence = Action(at, lib.DO_BARRIER, "barrier", order, site=action.site)
         return [replace(fence, added=True), action]
 
     found = _find(threads, test, place, "access", lambda action: not action.is_added_barrier)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from kconc_lab.core.errors import InputError
+from kconc_lab.core.schedule import FENCES
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.exact.search import Progress, caveats, is_reachable
-from kconc_lab.litmus.fixes.barriers import FENCES, Barrier, possible_barriers, with_barriers
+from kconc_lab.litmus.fixes.barriers import Barrier, possible_barriers, with_barriers
 from kconc_lab.litmus.fixes.cheapest import Choice, cheapest_sets
 from kconc_lab.litmus.goals import asking_for
 from kconc_lab.litmus.program import Test

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
+from kconc_lab.core.schedule import FENCES
 from kconc_lab.litmus.program import (
     Assign,
     Branch,
@@ -19,7 +20,6 @@ from kconc_lab.litmus.program import (
     Thread,
 )
 
-FENCES = ("smp_wmb", "smp_rmb", "smp_mb")
 _UPGRADES = {"release": Store | Rmw, "acquire": Load | Rmw}
 
 

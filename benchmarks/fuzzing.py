@@ -18,7 +18,6 @@ BUGS = {
     "watch_queue": "--calls keys --calls pipe --without kernel/watch_queue.c:post_one_notification",
     "cve_2017_10661": "--calls timerfd --case cve_2017_10661",
     "n_gsm": "--calls tty",
-    "vmci": "--calls vmci",
 }
 
 

@@ -31,7 +31,7 @@ class Engine:
         check_model(model)
         require_test(test)
         codes = with_changes(lower(test), test, without, added)
-        _check_limits(test, codes)
+        check_limits(test, codes)
         self.test, self.locations = test, list(test.memory)
         self.threads: list[Interpreter] = []
         masks = location_masks(test, codes)
@@ -167,7 +167,8 @@ def _added(index: int) -> int:
     return index
 
 
-def _check_limits(test: Test, codes: list[Code]) -> None:
+def check_limits(test: Test, codes: list[Code]) -> None:
+    """Refuse a test that is too large for the machine's arrays."""
     actions = [action for code in codes for action in actions_in(code)]
     _check(test, len(codes), lib.KCONC_MEMORY_THREADS, "threads")
     _check(test, len(test.memory), lib.MACHINE_LOCATIONS, "locations")

@@ -6,6 +6,8 @@ from importlib.resources import files
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.scenario import Scenario
+from kconc_lab.litmus.embedded.actions import lower
+from kconc_lab.litmus.embedded.engine import check_limits
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.expressions import Constant
 from kconc_lab.litmus.live.statements import Action, ThreadWriter, constant, is_srcu, primitive_of
@@ -51,6 +53,8 @@ def check_translatable(test: Test) -> None:
             f"{test.file}: the guest races at most {lib.KCONC_MAX_THREADS} threads, and this test "
             f"has {len(test.threads)}: shrink it, {_INSTEAD}"
         )
+    # The embedded machine plans the runs.
+    check_limits(test, lower(test))
     roles: dict[Constant, str] = {}
     for number, thread in enumerate(test.threads):
         sections = ThreadWriter(test, number).sections

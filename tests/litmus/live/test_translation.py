@@ -12,6 +12,7 @@ from kconc_lab.litmus.live.translation import translate
 
 REFUSED = {
     "at most 4 threads": text(*["W x 1;"] * 5),
+    "at most 64 stores": text("W x 1;" * 65),
     "as a spinlock and as a variable": text("spin_lock(x); spin_unlock(x);", "W x 1;"),
     "must end in its own thread": text("r0 = srcu_down_read(x); srcu_up_read(x, r0);"),
     "the register that srcu_read_lock": text("r0 = srcu_read_lock(x); srcu_read_unlock(x, 0);"),

@@ -109,6 +109,7 @@ def _execute(file: Path, source: str) -> types.ModuleType:
         except Exception as error:
             del sys.modules[name]
             cause = "".join(traceback.format_exception_only(error))
-            frames = traceback.extract_tb(error.__traceback__)
+            # The first frame is this one. A syntax error has no other, and names its own line.
+            frames = traceback.extract_tb(error.__traceback__)[1:]
             raise InputError(f"{file} cannot be imported.\n{describe(frames, cause)}") from None
     return sys.modules[name]

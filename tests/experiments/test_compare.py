@@ -204,3 +204,6 @@ def test_bad_arguments_are_refused_before_any_trial(mine):
     mine.write_text("x = 1\ny = x / 0\n")
     with pytest.raises(InputError, match=r"(?s)line 2.*ZeroDivisionError"):
         compare("MP", f"{mine}:Mine")
+    mine.write_text("x = 1\ny = = 2\n")
+    with pytest.raises(InputError, match=r'imported.\n  File ".*strategies.py", line 2\n'):
+        compare("MP", f"{mine}:Mine")

@@ -67,7 +67,8 @@ def test_an_if_gets_braces_for_a_fence_unless_an_else_follows():
 
 
 @pytest.mark.parametrize(
-    ("file", "path"), [("fs/f.c", "fs/f.c"), ("/home/me/f.c", "f.c"), ("../f.c", "f.c")]
+    ("file", "path"),
+    [("fs/f.c", "fs/f.c"), ("/home/me/f.c", "f.c"), ("../f.c", "f.c"), ("my f.c", "my f.c\t")],
 )
 def test_a_diff_names_a_path_that_patch_accepts(file, path):
     diff = unified_diff({file: ["new"]}, lambda file: ["old"])

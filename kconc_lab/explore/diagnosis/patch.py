@@ -57,8 +57,10 @@ def unified_diff(edited: dict[str, list[str]], read: Callable[[str], list[str]])
         return lines[:-1] if lines[-1:] == [""] else lines
 
     def path(file: str) -> str:
-        """No patch may reach outside the folder in which it is applied."""
-        return posixpath.basename(file) if file.startswith(("/", "../")) else file
+        # No patch may reach outside the folder in which it is applied.
+        name = posixpath.basename(file) if file.startswith(("/", "../")) else file
+        # Without a tab after it, `patch` ends a name at its first space.
+        return f"{name}\t" if " " in name else name
 
     return "\n".join(
         line

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kconc_lab.core.errors import InputError, ScenarioError
+from kconc_lab.core.errors import GuestError, InputError, ScenarioError
 from kconc_lab.core.policy import Policy
 from kconc_lab.core.report import Report
 from kconc_lab.core.run import Run
@@ -53,8 +53,8 @@ class Session:
         if has_snapshot:
             qemu.wait_for_monitor(self.home, self.link)
             qemu.restore_snapshot(self.home, self.link)
-        elif not self.link.wait(_BOOT_SECONDS):
-            raise self.home.failure(f"the guest did not boot in {_BOOT_SECONDS} s.")
+        else:
+            self._wait_for_agent()
         reply = self._window.reply
         if reply.status != lib.KCONC_DONE:
             raise self.home.failure("the guest crashed while booting. Check its configuration.")
@@ -209,6 +209,17 @@ class Session:
         """Return what the guest has printed since the last look, and the report in that."""
         console = self._read_console()
         return console, parse_report(console, prepared.symbolise)
+
+    def _wait_for_agent(self) -> None:
+        try:
+            has_booted = self.link.wait(_BOOT_SECONDS)
+        except GuestError:
+            raise self.home.failure(
+                "QEMU ended before the kernel had booted, as it does if the kernel resets the "
+                "machine. Check the kernel's source and configuration, and run `kconc doctor`."
+            ) from None
+        if not has_booted:
+            raise self.home.failure(f"the guest did not boot in {_BOOT_SECONDS} s.")
 
     def _write_payload(self, payload: bytes) -> None:
         ffi.memmove(self._window.payload, payload, len(payload))

@@ -1,6 +1,7 @@
 """Who owns a guest, and when it ends."""
 
 import os
+import shutil
 import signal
 import stat
 import subprocess
@@ -9,11 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from elftools.elf.elffile import ELFFile
 from support import MAILBOX, is_running, kconc, kconc_json, program, wait_until
 
 from kconc_lab import Guest, GuestError, InputError, Scenario
 from kconc_lab.guest import qemu
 from kconc_lab.guest.home import Home
+from kconc_lab.guest.kernel import Kernel
 
 pytestmark = pytest.mark.live
 
@@ -101,6 +104,18 @@ def test_a_guest_that_cannot_cache_its_snapshot_is_still_restored(guest, tmp_pat
     )
     with Guest.boot(kernel=guest.kernel) as new:
         assert [bool(new.run(counts).report) for _ in range(3)] == [False, True, False]
+
+
+def test_a_kernel_that_resets_before_its_first_word_is_named_as_the_cause(guest, tmp_path):
+    folder = shutil.copytree(
+        guest.kernel.folder, tmp_path / "kernel", ignore=shutil.ignore_patterns("tree")
+    )
+    # QEMU enters at the start of .text. An undefined instruction there has no handler yet.
+    with (folder / "vmlinux").open("r+b") as image:
+        image.seek(ELFFile(image).get_section_by_name(".text")["sh_offset"])
+        image.write(b"\x0f\x0b")
+    with pytest.raises(GuestError, match="before the kernel had booted"):
+        Guest.boot(kernel=Kernel(folder))
 
 
 def test_two_handles_take_turns(guest):

@@ -9,8 +9,9 @@ ifeq ($(shell grep -l rcu_momentary_eqs $(srctree)/include/linux/rcutree.h),)
 ccflags-y += -Drcu_momentary_eqs=rcu_momentary_dyntick_idle
 endif
 
-obj-y := model/memory.o $(addprefix runtime/, access.o addresses.o callbacks.o debugger.o \
-	 host.o plan.o policy.o race.o rest.o scenario.o sleepers.o step.o syscall.o trace.o turn.o)
+obj-y := $(addprefix runtime/, debugger.o host.o hot_path.o policy.o race.o rest.o sleepers.o \
+	 step.o syscall.o)
+CFLAGS_runtime/hot_path.o := -mllvm -inline-threshold=5000 -fno-unroll-loops
 
 obj-y += wait_queues.o
 KASAN_SANITIZE_wait_queues.o := y

@@ -4,6 +4,11 @@
 
 #define WORD 8u
 
+/* Marks what few accesses run, for a build that inlines the rest. */
+#ifndef RARE
+#define RARE
+#endif
+
 #define for_each_word(word, address, size)				\
 	for (uintptr_t word = (uintptr_t)(address) & ~(uintptr_t)(WORD - 1);	\
 	     word < (uintptr_t)(address) + (size); word += WORD)
@@ -23,14 +28,15 @@ static uint8_t bytes_in(uintptr_t word, const void *address, size_t size)
 	return (uint8_t)bytes;
 }
 
+/* Move bit n to the foot of byte n, and then fill the bytes. */
 static uint64_t bits_of(uint8_t bytes)
 {
-	uint64_t bits = 0;
+	uint64_t bits = bytes;
 
-	for (unsigned int n = 0; n < WORD; n++)
-		if (bytes >> n & 1)
-			bits |= (uint64_t)0xff << 8 * n;
-	return bits;
+	bits = (bits | bits << 28) & 0x0000000f0000000f;
+	bits = (bits | bits << 14) & 0x0003000300030003;
+	bits = (bits | bits << 7) & 0x0101010101010101;
+	return bits * 0xff;
 }
 
 static uint64_t peek(uintptr_t word, uint8_t bytes)
@@ -64,7 +70,7 @@ static void close_all_windows(struct kconc_memory *memory)
 		memory->views[thread].window = memory->clock;
 }
 
-static void drop_history(struct kconc_memory *memory)
+static RARE void drop_history(struct kconc_memory *memory)
 {
 	memory->version_count = 0;
 	for (int bucket = 0; bucket < KCONC_HISTORY_BUCKETS; bucket++)
@@ -171,7 +177,7 @@ static uint32_t first_in_line(const struct kconc_view *view, uint32_t index)
 	return index;
 }
 
-static void publish(struct kconc_memory *memory, int thread, uint32_t index)
+static RARE void publish(struct kconc_memory *memory, int thread, uint32_t index)
 {
 	struct kconc_view *view = &memory->views[thread];
 
@@ -204,7 +210,7 @@ void kconc_memory_claim(struct kconc_memory *memory, int thread, const void *add
 }
 
 /* Take one step towards committing a held store. */
-static void commit_next(struct kconc_memory *memory, int thread, uint32_t index)
+static RARE void commit_next(struct kconc_memory *memory, int thread, uint32_t index)
 {
 	const struct kconc_view *view = &memory->views[thread];
 

@@ -33,8 +33,7 @@ static void add_barriers(struct kconc_thread *thread, u32 site)
 	}
 }
 
-/* The scheduling point before a site. */
-void kconc_arrive(struct kconc_thread *thread, u32 site)
+static noinline void follow_schedule(struct kconc_thread *thread, u32 site)
 {
 	kconc_plan_arrive(thread->id, site);
 	kconc_take_switches(thread, site, KCONC_SWITCH_BEFORE);
@@ -45,6 +44,16 @@ void kconc_arrive(struct kconc_thread *thread, u32 site)
 	kconc_for_each_due(commit, thread, site, KCONC_COMMIT_BEFORE)
 		kconc_plan_commit(commit);
 	add_barriers(thread, site);
+}
+
+/* The scheduling point before a site. */
+void kconc_arrive(struct kconc_thread *thread, u32 site)
+{
+	if (kconc_plan_may_name(site) || kconc_is_debugged() || kconc_parallel)
+		follow_schedule(thread, site);
+	else
+		thread->last_added = 0;
+	thread->last_site = site;
 	thread->asked_for_grace = false;
 }
 
@@ -224,8 +233,8 @@ void kconc_traced_barrier(struct kconc_thread *thread, const struct kconc_site *
 }
 
 /* No schedule can name such an access, but the model must know of it. */
-void kconc_untraced_access(struct kconc_thread *thread, const struct kconc_site *site,
-			   const void *address, size_t size, u64 operand)
+noinline void kconc_untraced_access(struct kconc_thread *thread, const struct kconc_site *site,
+				    const void *address, size_t size, u64 operand)
 {
 	struct kconc_access access = access_at(thread, site, address, size, site->order);
 	u32 id = kconc_site_id(site);

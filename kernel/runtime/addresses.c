@@ -38,7 +38,7 @@ bool kconc_is_own_stack(const void *address)
 }
 
 /* The CPU itself, or code that we do not watch, must see these stores in order. */
-bool kconc_may_hold(const void *address)
+noinline bool kconc_may_hold(const void *address)
 {
 	unsigned long at = (unsigned long)address;
 

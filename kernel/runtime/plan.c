@@ -44,6 +44,12 @@ void kconc_plan_load(void)
 	}
 }
 
+/* False for most sites, which then need no search. */
+bool kconc_plan_may_name(u32 site)
+{
+	return unlikely(buckets[hash_32(site, BUCKET_BITS)]);
+}
+
 void kconc_plan_arrive(int thread, u32 site)
 {
 	for (u32 link = buckets[hash_32(site, BUCKET_BITS)]; link; link = states[link - 1].next) {
@@ -65,12 +71,9 @@ static bool is_due(const struct kconc_directive *directive, int thread)
 	return !directive->occurrence || directive->occurrence == states[index].arrivals;
 }
 
-/* The next directive with this action for the site at which @thread last arrived. */
-struct kconc_directive *kconc_plan_due(int thread, u32 site, enum kconc_action action,
-				       const struct kconc_directive *previous)
+static noinline struct kconc_directive *first_due(u32 link, int thread, u32 site,
+						  enum kconc_action action)
 {
-	u32 link = previous ? states[index_of(previous)].next : buckets[hash_32(site, BUCKET_BITS)];
-
 	for (; link; link = states[link - 1].next) {
 		struct kconc_directive *directive = &kconc_window->directives[link - 1];
 
@@ -79,6 +82,15 @@ struct kconc_directive *kconc_plan_due(int thread, u32 site, enum kconc_action a
 			return directive;
 	}
 	return NULL;
+}
+
+/* The next directive with this action for the site at which @thread last arrived. */
+struct kconc_directive *kconc_plan_due(int thread, u32 site, enum kconc_action action,
+				       const struct kconc_directive *previous)
+{
+	u32 link = previous ? states[index_of(previous)].next : buckets[hash_32(site, BUCKET_BITS)];
+
+	return unlikely(link) ? first_due(link, thread, site, action) : NULL;
 }
 
 void kconc_plan_take_switch(struct kconc_directive *directive)

@@ -67,6 +67,7 @@ void kconc_host_pause(void);
 
 /* plan.c */
 void kconc_plan_load(void);
+bool kconc_plan_may_name(u32 site);
 void kconc_plan_arrive(int thread, u32 site);
 struct kconc_directive *kconc_plan_due(int thread, u32 site, enum kconc_action action,
 				       const struct kconc_directive *previous);

@@ -96,7 +96,7 @@ u32 kconc_untraced_tag(const struct kconc_thread *thread, u32 site)
 	return TAG_UNTRACED | FIELD_PREP(TAG_THREAD, thread->id) | FIELD_PREP(TAG_SITE, site);
 }
 
-static void list_untraced(u32 site)
+static noinline void list_untraced(u32 site)
 {
 	u32 count = kconc_window->untraced_count;
 

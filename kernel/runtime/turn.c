@@ -108,7 +108,7 @@ static bool lets_grace_period_end(const struct kconc_thread *thread)
 	return true;
 }
 
-void kconc_turn_wait(struct kconc_thread *thread)
+noinline void kconc_turn_wait(struct kconc_thread *thread)
 {
 	int *turn = &kconc_window->turn;
 
@@ -138,7 +138,7 @@ static u32 calls_handled(void)
 	return READ_ONCE(this_cpu_ptr(&irq_stat)->irq_call_count);
 }
 
-void kconc_park(struct kconc_thread *thread, int to, enum kconc_switch_reason reason)
+noinline void kconc_park(struct kconc_thread *thread, int to, enum kconc_switch_reason reason)
 {
 	unsigned long flags;
 	u32 calls;
@@ -201,7 +201,7 @@ void kconc_turn_give_up(struct kconc_thread *thread, enum kconc_switch_reason re
 	pass_turn(thread, to);
 }
 
-void kconc_take_switches(struct kconc_thread *thread, u32 site, enum kconc_action action)
+noinline void kconc_take_switches(struct kconc_thread *thread, u32 site, enum kconc_action action)
 {
 	if (kconc_is_debugged())
 		kconc_debugger_offer_switch(thread, action == KCONC_SWITCH_AFTER ? KCONC_ASK_AFTER :
@@ -219,13 +219,14 @@ void kconc_take_switches(struct kconc_thread *thread, u32 site, enum kconc_actio
 void kconc_finish_access(struct kconc_thread *thread)
 {
 	for (int index = 0; index < ARRAY_SIZE(thread->passed) && thread->passed[index]; index++) {
-		kconc_take_switches(thread, thread->passed[index], KCONC_SWITCH_AFTER);
+		if (kconc_plan_may_name(thread->passed[index]) || kconc_is_debugged())
+			kconc_take_switches(thread, thread->passed[index], KCONC_SWITCH_AFTER);
 		thread->passed[index] = KCONC_NO_SITE;
 	}
 }
 
 /* The thread waits for another, or for a store that a real CPU would have shown it by now. */
-void kconc_spun(struct kconc_thread *thread)
+noinline void kconc_spun(struct kconc_thread *thread)
 {
 	int to = successor(thread, KCONC_SPUN);
 

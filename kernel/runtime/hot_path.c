@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: MIT
+/*
+ * All that a traced access runs, compiled as one so that it can be inlined. Under QEMU every
+ * return, and every jump to another page, costs a look-up of the translated code. What an
+ * ordinary access does not run is marked noinline, which keeps the rest small.
+ */
+#define RARE __attribute__((__noinline__, __cold__))
+#include "../model/memory.c"
+
+#include "access.c"
+#include "addresses.c"
+#include "callbacks.c"
+#include "plan.c"
+#include "scenario.c"
+#include "trace.c"
+#include "turn.c"

@@ -64,7 +64,7 @@ def hooked(path: str, original: str) -> str:
         if not found:
             raise BuildError(
                 f"cannot hook into {path}: {anchor.landmark} is not in it. "
-                "Use a tree of Linux 6.12, or of a version near it."
+                "Use a tree of Linux 6.1 or 6.12, or of a version near them."
             )
         text = text[: found.end()] + anchor.text + text[found.end() :]
     return text

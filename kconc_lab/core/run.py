@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from kconc_lab.core.columns import Columns
 from kconc_lab.core.deviations import deviations
 from kconc_lab.core.report import Report
 from kconc_lab.core.scenario import Scenario
@@ -30,8 +31,7 @@ class Returned:
 class Run:
     """One execution of a scenario under a schedule.
 
-    `events` has a row for each event of any thread, in the order of execution; docs/api.md
-    lists its columns. `site` looks up an id from the column of that name. `missed` holds the
+    `site` looks up an id from the events' column of that name. `missed` holds the
     directives that had no effect, and `warnings` names each limit that the run reached.
     `machine` says what ran it, in words, and `source_lines` gives a file's lines. A program
     that got to its end has `calls`.
@@ -40,7 +40,7 @@ class Run:
     scenario: Scenario
     schedule: Schedule
     threads: int
-    events: pd.DataFrame
+    columns: Columns
     site: Callable[[int], Site]
     report: Report | None = None
     missed: tuple[Directive, ...] = ()
@@ -49,14 +49,18 @@ class Run:
     source_lines: Callable[[str], list[str]] = field(default=lambda file: [])
     calls: tuple[Returned, ...] = ()
 
+    @property
+    def events(self) -> pd.DataFrame:
+        """A row for each event, in the order of execution. docs/api.md lists the columns."""
+        return self.columns.frame
+
     def source_line(self, frame: Frame) -> str:
         """Return the text at a frame, or "" if it is unknown."""
         return frame.text_in(self.source_lines(frame.file))
 
     def point(self, index: int) -> Point:
         """Name the event in this row as a point for a schedule."""
-        columns = ("thread", "site", "occurrence")
-        return Point(*(int(self.events[column].iat[index]) for column in columns))
+        return Point(*(int(self.columns[name][index]) for name in ("thread", "site", "occurrence")))
 
     def deviations(self) -> list[str]:
         """Say at which points the schedule could not be followed, and why."""
@@ -77,5 +81,5 @@ class Run:
     def __repr__(self) -> str:
         outcome = self.report.title if self.report else "no report"
         missed = f", {len(self.missed)} directives missed" if self.missed else ""
-        summary = f"<Run of {self.scenario.name}: {len(self.events)} events{missed}, {outcome}>"
+        summary = f"<Run of {self.scenario.name}: {len(self.columns)} events{missed}, {outcome}>"
         return "\n  ".join([summary, *self.deviations()[:_DEVIATIONS_SHOWN]])

@@ -83,5 +83,5 @@ def run_trial(machine: Machine, task: Task, metric: Metric, guard: Guard) -> Out
 
 
 def _overlaps(run: Run) -> bool:
-    threads = run.events["thread"].to_numpy()[run.events["site"].to_numpy() != 0]
+    threads = run.columns["thread"][run.columns["site"] != 0]
     return bool(np.count_nonzero(threads[1:] != threads[:-1]) >= max(len(np.unique(threads)), 1))

@@ -68,7 +68,7 @@ class _Recorder:
 
     def run(self, scenario: Scenario, schedule: Schedule | None = None) -> Run:
         run = self._machine.run(scenario, schedule)
-        executed = set(run.events["site"][~run.events["disabled"]].unique().tolist())
+        executed = set(run.columns["site"][~run.columns["disabled"]].tolist())
         self.barriers += [site for site in map(run.site, executed - self._seen) if site.is_barrier]
         self._seen |= executed
         return run

@@ -18,11 +18,10 @@ def segment_coverage(run: Run) -> Iterable[int]:
 
 def alias_coverage(run: Run) -> Iterable[int]:
     """Give each pair of sites at which a thread read the address that another had last written."""
-    events = run.events
-    kinds, threads, sites = (events[column].to_numpy() for column in ("kind", "thread", "site"))
-    writes = ((kinds == "store") | (kinds == "update")) & ~events["failed"].to_numpy()
-    reads = (kinds == "load") | (kinds == "update")
-    addresses = events["address"].to_numpy()
+    events = run.columns
+    threads, sites, addresses = events["thread"], events["site"], events["address"]
+    writes = events.where("kind", "store", "update") & ~events["failed"]
+    reads = events.where("kind", "load", "update")
     rows = np.flatnonzero(reads | writes)
     rows = rows[np.argsort(addresses[rows], kind="stable")]
     last_write = np.maximum.accumulate(np.where(writes[rows], np.arange(len(rows)), -1))[:-1]

@@ -57,10 +57,10 @@ class _Access(NamedTuple):
 
 def pairs_in(run: Run, calls: Calls, expected: Expected | None = None) -> list[Pair]:
     """Favour goes by the expected stack, or else to conflicts near a barrier that is off."""
-    if not run.calls or run.events.empty:
+    if not run.calls or not run.columns:
         return []
     ends = [call.events for call in run.calls]
-    call_of = np.searchsorted(np.maximum.accumulate(ends), np.arange(len(run.events)), "right")
+    call_of = np.searchsorted(np.maximum.accumulate(ends), np.arange(len(run.columns)), "right")
     conflicts: dict[tuple[int, int], dict[int, float]] = defaultdict(dict)
     unordered = set()
     for users in _shared_words(run, call_of):
@@ -99,12 +99,11 @@ def pairs_in(run: Run, calls: Calls, expected: Expected | None = None) -> list[P
 
 def _shared_words(run: Run, call_of: Array) -> Iterator[dict[int, list[_Access]]]:
     """For each word that is written, and that two calls touch, yield their accesses to it."""
-    events = run.events
-    kinds, addresses = events["kind"], events["address"].to_numpy()
-    succeeded, updates = ~events["failed"].to_numpy(), (kinds == "update").to_numpy()
-    writes = ((kinds == "store").to_numpy() | updates) & succeeded
-    accesses = (writes | updates | (kinds == "load").to_numpy()) & (call_of < len(run.calls))
-    words = addresses >> np.uint64(3)
+    events = run.columns
+    updates = events.where("kind", "update")
+    writes = events.where("kind", "store", "update") & ~events["failed"]
+    accesses = (writes | events.where("kind", "load", "update")) & (call_of < len(run.calls))
+    words = events["address"] >> np.uint64(3)
     rows = np.flatnonzero(accesses & np.isin(words, words[writes]))
     rows = rows[np.argsort(words[rows], kind="stable")]
     passes_on = (words[rows[1:]] == words[rows[:-1]]) & (call_of[rows[1:]] != call_of[rows[:-1]])
@@ -112,8 +111,8 @@ def _shared_words(run: Run, call_of: Array) -> Iterator[dict[int, list[_Access]]
 
     changes, held = _lock_sets(run)
     window = np.ones(2 * _NEAR_EVENTS + 1)
-    near = np.convolve(events["disabled"].to_numpy(), window)[_NEAR_EVENTS:]
-    columns = (words, call_of, events["site"].to_numpy(), writes, updates, near > 0)
+    near = np.convolve(events["disabled"], window)[_NEAR_EVENTS:]
+    columns = (words, call_of, events["site"], writes, updates, near > 0)
     table = zip(*(c[rows].tolist() for c in columns), np.searchsorted(changes, rows), strict=True)
     for _, group in itertools.groupby(table, key=lambda row: row[0]):
         users: dict[int, dict[_Access, None]] = defaultdict(dict)
@@ -124,13 +123,11 @@ def _shared_words(run: Run, call_of: Array) -> Iterator[dict[int, list[_Access]]
 
 def _lock_sets(run: Run) -> tuple[Array, list[frozenset[int]]]:
     """Give the rows at which a lock is taken or dropped, and the locks held before each."""
-    events = run.events
-    takes = (events["kind"] == "lock").to_numpy() & ~events["failed"].to_numpy()
-    changes = np.flatnonzero(takes | (events["kind"] == "unlock").to_numpy())
+    events = run.columns
+    takes = events.where("kind", "lock") & ~events["failed"]
+    changes = np.flatnonzero(takes | events.where("kind", "unlock"))
     held = [frozenset[int]()]
-    for lock, is_taken in zip(
-        events["address"].to_numpy()[changes].tolist(), takes[changes], strict=True
-    ):
+    for lock, is_taken in zip(events["address"][changes].tolist(), takes[changes], strict=True):
         held.append(held[-1] | {lock} if is_taken else held[-1] - {lock})
     return changes, held
 
@@ -154,5 +151,5 @@ def _weights(expected: Expected) -> dict[str, float]:
 
 
 def _functions(run: Run, rows: Array) -> set[str]:
-    sites = np.unique(run.events["site"].to_numpy()[rows]).tolist()
+    sites = np.unique(run.columns["site"][rows]).tolist()
     return {plain_name(frame.function) for site in sites if site for frame in run.site(site).frames}

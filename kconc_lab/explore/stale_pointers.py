@@ -38,9 +38,7 @@ class StalePointers(Profiling):
             return
         graph = Graph(run)
         vertices, edges, before = graph.vertices, graph.edges, graph.values
-        threads, addresses, values = (
-            run.events[c].to_numpy() for c in ("thread", "address", "value")
-        )
+        threads, addresses, values = (run.columns[c] for c in ("thread", "address", "value"))
         loads, stores = edges["first"], edges["second"]
         replaced = (vertices["role"][loads] == READS) & (vertices["role"][stores] & WRITES != 0)
         replaced &= is_pointer(before[loads]) & (values[vertices["event"][stores]] != before[loads])

@@ -86,7 +86,7 @@ class Trace:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        rows = zip(*(run.events[column].tolist() for column in _COLUMNS), strict=True)
+        rows = zip(*map(run.columns.tolist, _COLUMNS), strict=True)
         self.events = [Event(index, *row) for index, row in enumerate(rows)]
         self.threads: list[list[Event]] = [[] for _ in range(run.threads)]
         for event in self.events:

@@ -41,7 +41,7 @@ def _race(rig: Rig, candidate: Candidate) -> None:
         if run.report:
             rig.judge(run)
             return
-        if len(run.events) > _MAX_EVENTS:
+        if len(run.columns) > _MAX_EVENTS:
             return
         fresh = rig.segments.add(np.asarray(segment_coverage(run)))
         rig.harvest.segments.append(fresh)

@@ -6,8 +6,7 @@ import signal
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
+from kconc_lab.core.columns import Columns
 from kconc_lab.core.errors import ScenarioError
 from kconc_lab.core.report import Report
 from kconc_lab.core.run import Run
@@ -30,7 +29,7 @@ class Outcome:
         self._home, self._window, self._prepared = home, window, prepared
         self._reply = window.reply
 
-    def events(self) -> pd.DataFrame:
+    def columns(self) -> Columns:
         count = min(self._reply.event_count, lib.KCONC_MAX_EVENTS)
         return decode(self._window.events, count, self._prepared.threads)
 
@@ -57,7 +56,7 @@ class Outcome:
             scenario=prepared.scenario,
             schedule=schedule,
             threads=prepared.threads,
-            events=self.events(),
+            columns=self.columns(),
             site=prepared.site,
             report=report,
             missed=missed,
@@ -162,7 +161,7 @@ def _ending(detail: int) -> str:
 
 
 def _last_frames(run: Run, thread: int) -> tuple[Frame, ...]:
-    events = run.events
+    events = run.columns
     sites = events["site"][(events["thread"] == thread) & (events["occurrence"] > 0)]
-    frames = run.site(int(sites.iat[-1])).frames if len(sites) else ()
+    frames = run.site(int(sites[-1])).frames if len(sites) else ()
     return frames or (Frame(f"thread{thread}"),)

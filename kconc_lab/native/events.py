@@ -1,17 +1,17 @@
-"""A trace as a pandas DataFrame."""
+"""A trace as columns."""
 
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from kconc_lab.core.columns import Columns
 from kconc_lab.core.errors import GuestError
 from kconc_lab.native._trace import ffi, lib
 from kconc_lab.native.enums import KINDS, ORDERS, enum_names
 
 _FLAGS = enum_names("kconc_event_flag", "KCONC_EVENT_")
-_CATEGORIES = {
-    column: pd.CategoricalDtype(list(names.values()))
+_NAMES = {
+    column: tuple(names.values())
     for column, names in {
         "kind": KINDS,
         "order": ORDERS,
@@ -24,7 +24,7 @@ _COLUMN_TYPES = {
 _SHOWN_FIRST = ("thread", "kind", "order", "site", "occurrence", "address", "size", "value")
 
 
-def decode(events: Any, count: int, threads: int = lib.KCONC_MAX_THREADS) -> pd.DataFrame:
+def decode(events: Any, count: int, threads: int = lib.KCONC_MAX_THREADS) -> Columns:
     """Copy `count` events out of a C array of struct kconc_event."""
     arrays = {
         name: np.empty(count, c_type.removesuffix("_t")) for name, c_type in _COLUMN_TYPES.items()
@@ -41,8 +41,6 @@ def decode(events: Any, count: int, threads: int = lib.KCONC_MAX_THREADS) -> pd.
         )
 
     flags = arrays.pop("flags")
-    columns: dict[str, Any] = {name: arrays[name] for name in (*_SHOWN_FIRST, *arrays)}
-    for name, dtype in _CATEGORIES.items():
-        columns[name] = pd.Categorical.from_codes(columns[name], dtype=dtype, validate=False)
+    columns = {name: arrays[name] for name in (*_SHOWN_FIRST, *arrays)}
     columns |= {name: flags & bit != 0 for bit, name in _FLAGS.items()}
-    return pd.DataFrame(columns, copy=False)
+    return Columns(columns, _NAMES)

@@ -2,11 +2,10 @@
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import pandas as pd
 
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Point
@@ -36,12 +35,11 @@ _ROLES = {
     "end": END,
 }
 _ROLE_OF_KIND = np.array([_ROLES.get(kind, 0) for kind in KINDS.values()], np.uint8)
-_CODE = {kind: code for code, kind in enumerate(KINDS.values())}
 _Derived = TypeVar("_Derived")
 
 
 def _once_per_run(derive: Callable[[Run], _Derived]) -> Callable[[Run], _Derived]:
-    """Several strategies and a metric read each run, and pandas is slow to give a column."""
+    """Several strategies and a metric read each run."""
     known: WeakKeyDictionary[Run, _Derived] = WeakKeyDictionary()
 
     @functools.wraps(derive)
@@ -67,8 +65,7 @@ def point_of(label: int) -> Point:
 def labels_of(run: Run) -> Array:
     """Give each event's label."""
     thread, site, occurrence = (
-        run.events[column].to_numpy().astype(np.uint64)
-        for column in ("thread", "site", "occurrence")
+        run.columns[column].astype(np.uint64) for column in ("thread", "site", "occurrence")
     )
     labels: Array = thread << np.uint64(lib.LABEL_THREAD) | site << np.uint64(lib.LABEL_SITE)
     return labels | occurrence
@@ -77,14 +74,8 @@ def labels_of(run: Run) -> Array:
 @_once_per_run
 def values_read(run: Run) -> Array:
     """Give, for each event, what memory held before it."""
-    events = run.events
-    is_load = _kinds_of(run) == _CODE["load"]
-    return np.where(is_load, events["value"].to_numpy(), events["other"].to_numpy())
-
-
-@_once_per_run
-def _kinds_of(run: Run) -> Array:
-    return np.asarray(cast(pd.Categorical, run.events["kind"].array).codes)
+    events = run.columns
+    return np.where(events.where("kind", "load"), events["value"], events["other"])
 
 
 @_once_per_run
@@ -92,41 +83,41 @@ def _graph_columns(run: Run) -> dict[str, Any]:
     return {
         "role": ffi.from_buffer("uint8_t[]", _roles_of(run)),
         "label": ffi.from_buffer("uint64_t[]", labels_of(run)),
-        "address": ffi.from_buffer("uint64_t[]", run.events["address"].to_numpy().copy()),
+        "address": ffi.from_buffer("uint64_t[]", run.columns["address"]),
         # A lock has no size.
-        "size": ffi.from_buffer("uint32_t[]", np.maximum(run.events["size"].to_numpy(), 1)),
+        "size": ffi.from_buffer("uint32_t[]", np.maximum(run.columns["size"], 1)),
     }
 
 
 def _roles_of(run: Run) -> Array:
-    events = run.events
-    roles: Array = _ROLE_OF_KIND[_kinds_of(run)]
-    roles[(roles == LOCK | WRITES) & events["shared"].to_numpy()] = LOCK | READS
+    events = run.columns
+    roles: Array = _ROLE_OF_KIND[events["kind"]]
+    roles[(roles == LOCK | WRITES) & events["shared"]] = LOCK | READS
     _open_tried_locks(run, roles)
-    roles[events["failed"].to_numpy()] = READS
-    roles[events["bad_address"].to_numpy() | (events["occurrence"].to_numpy() == 0)] = 0
+    roles[events["failed"]] = READS
+    roles[events["bad_address"] | (events["occurrence"] == 0)] = 0
     _drop_spinning(run, roles)
     return roles
 
 
 def _drop_spinning(run: Run, roles: Array) -> None:
     """Of the loads with which a thread waited in vain, only the first round counts."""
-    events = run.events
-    spun = np.flatnonzero(events["reason"].array == "spun")
+    events = run.columns
+    spun = np.flatnonzero(events.where("reason", "spun"))
     if not len(spun):
         return
-    breaks = np.flatnonzero((roles & WRITES != 0) | (_kinds_of(run) == _CODE["switch"]))
+    breaks = np.flatnonzero((roles & WRITES != 0) | events.where("kind", "switch"))
     after_break = np.concatenate([[0], breaks + 1])
     waiting = np.zeros(len(roles), bool)
     for start, stop in zip(after_break[np.searchsorted(breaks, spun)], spun, strict=True):
         waiting[start:stop] = True
-    again = events.loc[waiting, ["thread", "site", "address", "value"]].duplicated().to_numpy()
+    again = run.events.loc[waiting, ["thread", "site", "address", "value"]].duplicated().to_numpy()
     roles[np.flatnonzero(waiting)[again]] = 0
 
 
 def _open_tried_locks(run: Run, roles: Array) -> None:
     """A thread that only tries a lock, or looks at it, can do so inside another's section."""
-    sites, addresses = run.events["site"].to_numpy(), run.events["address"].to_numpy()
+    sites, addresses = run.columns["site"], run.columns["address"]
     locks = roles & LOCK != 0
     if not locks.any():
         return
@@ -147,7 +138,7 @@ class Graph:
 
     def __init__(self, run: Run) -> None:
         columns = _graph_columns(run)
-        events = ffi.new("struct graph_events *", {"count": len(run.events), **columns})
+        events = ffi.new("struct graph_events *", {"count": len(run.columns), **columns})
         self.c = owned("graph", lib.graph_deinit)
         check_memory(lib.graph_init(self.c, events))
         self.threads = run.threads

@@ -8,7 +8,8 @@ from kconc_lab.native.events import decode
 
 
 def decoded(*events):
-    return decode(ffi.new("struct kconc_event[]", [{"store": -1} | e for e in events]), len(events))
+    raw = ffi.new("struct kconc_event[]", [{"store": -1} | event for event in events])
+    return decode(raw, len(events)).frame
 
 
 def test_fields_become_named_columns():
@@ -70,3 +71,16 @@ def test_an_empty_trace_has_the_same_columns():
 def test_a_corrupt_event_is_refused_by_index(bad):
     with pytest.raises(GuestError, match="event 1 "):
         decoded({}, bad)
+
+
+def test_the_columns_and_their_frame_say_the_same():
+    events = [
+        {"kind": lib.KCONC_STORE, "order": lib.KCONC_RELEASE, "site": 1, "store": -1},
+        {"kind": lib.KCONC_SWITCH, "other": lib.KCONC_SPUN, "value": 1, "store": -1},
+        {"kind": lib.KCONC_LOAD, "thread": 1, "site": 2, "store": -1},
+    ]
+    columns = decode(ffi.new("struct kconc_event[]", events), len(events))
+    assert columns.where("kind", "load", "store").tolist() == [True, False, True]
+    assert columns.tolist("reason") == ["", "spun", ""]
+    for name in columns.frame.columns.drop("reason"):
+        assert columns.tolist(name) == columns.frame[name].tolist()

@@ -89,12 +89,14 @@ def test_an_outcome_opens_its_reason_and_a_trace_leads_to_a_store(lab):
     lab.run_cells(
         "from kconc_lab import *\nOutcomeTable('MP')",
         """
-        import dataclasses, pandas
+        import numpy
+        from dataclasses import replace
         from kconc_lab import litmus
         from kconc_lab.litmus.embedded import EmbeddedMachine
         found = hunt(EmbeddedMachine(), Scenario(litmus.load("MP").source, "MP.litmus"))
-        events = pandas.concat([found.run.events] * 20_000, ignore_index=True)[:100_000]
-        trace = TraceView(dataclasses.replace(found.run, events=events))
+        short = found.run.columns
+        arrays = {name: numpy.resize(array, 100_000) for name, array in short.arrays.items()}
+        trace = TraceView(replace(found.run, columns=replace(short, arrays=arrays)))
         trace
         """,
         "Workbench(found.finding)",

@@ -47,7 +47,7 @@ class Snowboard(Profiling):
 
     def observe(self, run: Run) -> None:
         super().observe(run)
-        kinds, new, old = (run.events[column].tolist() for column in ("kind", "value", "other"))
+        kinds, new, old = map(run.columns.tolist, ("kind", "value", "other"))
         for edge in RunGraph(run).edges:
             for first, second in ((edge.first, edge.second), (edge.second, edge.first)):
                 changes = (

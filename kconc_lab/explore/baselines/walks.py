@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from kconc_lab.core.policy import Policy, Priorities, RandomSwitches
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule
@@ -21,8 +23,8 @@ class _Sampling(Profiling):
     def observe(self, run: Run) -> None:
         super().observe(run)
         self.sites = list(dict.fromkeys([*self.sites, *RunGraph(run).sites]))[:_MAX_SITES]
-        own = run.events["occurrence"] > 0
-        self.visits = max(self.visits, int((own & run.events["site"].isin(self.sites)).sum()))
+        own = run.columns["occurrence"] > 0
+        self.visits = max(self.visits, int((own & np.isin(run.columns["site"], self.sites)).sum()))
 
     def _with(self, policy: Policy) -> Schedule | None:
         order = tuple(self.random.sample(range(self.threads), self.threads))

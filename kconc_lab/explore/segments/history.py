@@ -75,9 +75,9 @@ class History:
 
     def record(self, run: Run, timeline: Timeline) -> None:
         self._schedules.add(hash(run.schedule))
-        left, missed, length = run.schedule.switches, set(run.missed), len(run.events)
+        left, missed, length = run.schedule.switches, set(run.missed), len(run.columns)
         taken = [switch for switch in left if switch not in missed]
-        stops = np.flatnonzero((run.events["reason"] == "planned").to_numpy()).tolist()
+        stops = np.flatnonzero(run.columns.where("reason", "planned")).tolist()
         # With more threads, a switch that is never taken can still say who runs next.
         if run.threads > 2 or len(taken) != len(stops) or self._events > MAX_EVENTS:
             return

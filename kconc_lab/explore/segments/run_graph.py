@@ -159,7 +159,7 @@ class RunGraph:
         """The ids of the vertices' sites, which are quicker to get than the vertices."""
         edges = self._core.edges
         rows = self._core.vertices["event"][np.union1d(edges["first"], edges["second"])]
-        sites: list[int] = np.unique(self.run.events["site"].to_numpy()[rows]).tolist()
+        sites: list[int] = np.unique(self.run.columns["site"][rows]).tolist()
         return sites
 
     @property

@@ -12,7 +12,7 @@ NEVER = -1
 class Timeline:
     def __init__(self, run: Run) -> None:
         labels = labels_of(run)
-        points = np.flatnonzero(run.events["occurrence"].to_numpy())
+        points = np.flatnonzero(run.columns["occurrence"])
         self._rows = points[np.argsort(labels[points])].astype(np.int32)
         self._labels = labels[self._rows]
 

@@ -31,11 +31,11 @@ def weigh_edges(graph: Graph, run: Run, generator: random.Random) -> Array:
     vertices, edges = graph.vertices, graph.edges
     first, second = edges["first"], edges["second"]
     rows, roles = vertices["event"], vertices["role"]
-    new, old = (run.events[column].to_numpy()[rows] for column in ("value", "other"))
+    new, old = (run.columns[column][rows] for column in ("value", "other"))
     is_lock, loads = roles & LOCK != 0, roles == READS
     changes = (roles & WRITES != 0) & ~is_lock & ((new != old) | (vertices["size"] > _WORD))
     pointers = changes & (is_pointer(new) | is_pointer(old))
-    plain = (run.events["order"] == "plain").to_numpy()[rows] & ~is_lock
+    plain = run.columns.where("order", "plain")[rows] & ~is_lock
     held = _locks_held(graph)
     repeats = np.minimum(vertices["repeat"], 3).astype(np.int32)
     addresses = np.maximum(vertices["address"][first], vertices["address"][second])

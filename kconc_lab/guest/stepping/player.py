@@ -155,7 +155,7 @@ class Player:
             raise self._outcome.silence(self._seconds + SPARE_SECONDS)
 
     def _row_of(self, store: Point) -> int:
-        events = self._outcome.events()
+        events = self._outcome.columns().frame
         rows = events.index[
             (events["thread"] == store.thread)
             & (events["site"] == store.site)

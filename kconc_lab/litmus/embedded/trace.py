@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from kconc_lab.core.columns import Columns
 from kconc_lab.core.views import Statement
 from kconc_lab.litmus.embedded.actions import WORD_BYTES
 from kconc_lab.litmus.embedded.session import Record
 from kconc_lab.litmus.expressions import Value
 from kconc_lab.litmus.program import Test
 from kconc_lab.native._trace import ffi, lib
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FIRST_ADDRESS = 0xFFFF_8880_0000_0000
 """Locations follow one another from here, so that a pointer looks like one."""
@@ -74,9 +70,9 @@ class Trace:
         """Add the end of a thread."""
         self._add(thread=thread, kind=lib.KCONC_END)
 
-    def decode(self) -> pd.DataFrame:
+    def decode(self) -> Columns:
         """Return the events with the columns of a live run."""
-        from kconc_lab.native.events import decode  # It imports pandas, which is slow.
+        from kconc_lab.native.events import decode  # It imports numpy, which is slow.
 
         return decode(ffi.new("struct kconc_event[]", self._events), len(self._events))
 

@@ -29,8 +29,7 @@ class Ending(NamedTuple):
 
 def reports_of(run: Run, report_site: int) -> list[list[int]]:
     """List the numbers that each thread reported. The first says which test it ran."""
-    columns = (run.events[name].to_numpy() for name in ("site", "thread", "value"))
-    sites, threads, values = columns
+    sites, threads, values = (run.columns[name] for name in ("site", "thread", "value"))
     reported = sites == report_site
     return [
         [wrap(value) for value in values[reported & (threads == thread)].tolist()]

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
@@ -105,20 +106,23 @@ def test_every_atomic_operation_computes_what_the_model_says(guest):
 class Meddler:
     """A guest with something changed on the way in or out."""
 
-    def __init__(self, guest, *, source=str, schedule=None, events=None):
-        self.guest, self.source, self.schedule, self.events = guest, source, schedule, events
+    def __init__(self, guest, *, source=str, schedule=None, column=None):
+        self.guest, self.source, self.schedule, self.column = guest, source, schedule, column
 
     def run(self, scenario, schedule=None):
         scenario = replace(scenario, source=self.source(scenario.source))
         run = self.guest.run(scenario, self.schedule(schedule) if self.schedule else schedule)
-        return replace(run, events=self.events(run.events)) if self.events else run
+        if not self.column:
+            return run
+        arrays = {name: self.column(name, array) for name, array in run.columns.arrays.items()}
+        return replace(run, columns=replace(run.columns, arrays=arrays))
 
 
 def test_states_are_read_from_the_trace(guest):
-    def ones_to_sevens(events):
-        return events.assign(value=events["value"].replace(1, 7))
+    def ones_to_sevens(name, array):
+        return np.where(array == 1, 7, array) if name == "value" else array
 
-    outcomes = litmus.check(litmus.load("MP"), live=Meddler(guest, events=ones_to_sevens))
+    outcomes = litmus.check(litmus.load("MP"), live=Meddler(guest, column=ones_to_sevens))
     assert outcomes.states == tuple(f"1:r0={a}; 1:r1={b};" for a in (0, 7) for b in (0, 7))
 
 
@@ -133,7 +137,7 @@ def test_a_state_that_no_run_showed_is_not_listed(guest):
 
 
 def test_a_trace_that_is_cut_short_gives_no_states(guest):
-    cut = Meddler(guest, events=lambda events: events.iloc[:-4])
+    cut = Meddler(guest, column=lambda name, array: array[:-4])
     with pytest.raises(GuestError, match="trace lacks the final memory"):
         litmus.check(litmus.load("MP"), live=cut)
 

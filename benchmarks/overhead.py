@@ -23,6 +23,7 @@ RUNS, CALLS = 100, 4000
 # Each yields seconds for one unit of work.
 Measure = Callable[[], float]
 
+EMPTY = "#include <kconc.h>\nvoid thread0(void) {}\nvoid thread1(void) {}\n"
 LIGHT_CALL = """
 #include <fcntl.h>
 #include <kconc.h>
@@ -36,7 +37,7 @@ void check(void) { if (!TRACED) calls(); }
 """
 
 
-def looping(scenario: Scenario) -> Scenario:
+def looping(scenario: Scenario, rounds: int = RUNS) -> Scenario:
     """Make one thread call the scenario's functions over and over, outside any race."""
     names = ("setup", "thread0", "thread1", "teardown")
     source = "".join(
@@ -45,7 +46,7 @@ def looping(scenario: Scenario) -> Scenario:
             scenario.source,
             *(f"#undef {name}\n" for name in names),
             "void thread0(void) {}\nvoid thread1(void) {}\n",
-            f"void check(void) {{ for (int n = 0; n < {RUNS}; n++) {{",
+            f"void check(void) {{ for (int n = 0; n < {rounds}; n++) {{",
             *(f"once_{name}();" for name in names),
             "} }\n",
         ]
@@ -60,6 +61,12 @@ def repeated(guest: Guest, scenario: Scenario, units: int) -> Measure:
         return (time.perf_counter() - start) / units
 
     return measure
+
+
+def asked(guest: Guest, scenario: Scenario) -> Measure:
+    """Each run is a request of its own."""
+    once = repeated(guest, scenario, 1)
+    return lambda: statistics.fmean(once() for _ in range(RUNS))
 
 
 def controlled(guest: Guest, target: Target) -> Measure:
@@ -100,9 +107,14 @@ def main() -> None:
     print("|---|--:|--:|--:|")
     with Guest.boot(kernel=kernel) as guest, Guest.boot(kernel=plain) as bare:
         loop = repeated(bare, looping(target.scenario), RUNS)
-        print_against("a controlled run of `watch_queue`", controlled(guest, target), loop, rounds)
+        run = controlled(guest, target)
+        print_against("a controlled run of `watch_queue`", run, loop, rounds)
+        empty = asked(guest, Scenario(EMPTY, "empty.c"))
+        print_against("a run of two empty threads", empty, loop, rounds)
         same = repeated(guest, looping(target.scenario), RUNS)
         print_against("its calls alone, not traced", same, loop, rounds)
+        single = asked(bare, looping(target.scenario, 1))
+        print_against("a controlled run, against its calls once a request", run, single, rounds)
         for name, traced, count in (("not traced", 0, 10 * CALLS), ("traced", 1, CALLS)):
             light = Scenario(LIGHT_CALL, "light.c", (f"TRACED={traced}", f"COUNT={count}"))
             ours, theirs = (repeated(machine, light, count) for machine in (guest, bare))

@@ -46,6 +46,7 @@ _MESSENGER = re.compile(
     r"|check_(noncircular|prev_add|deadlock|slab_allocation|panic_on_warn)|mark_lock|spin_bug"
     r"|might_|schedule(_bug|_timeout|_preempt_disabled|_hrtimeout\w*)?$|(do_)?raw_(spin|read|write)_|mutex_(un)?lock"
     r"|show_stack$|dump_backtrace|check_(memory_)?region|instrument_(atomic_)?(read|write)"
+    r"|(kv?free(_const|_sensitive)?|kmem_cache_free|bitmap_free|slab_free(_hook)?)$"
     r"|mem(cpy|set|move|cmp)$|str(n?len|n?cmp|n?cpy|n?cat|chr)$)"
 )
 

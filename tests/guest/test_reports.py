@@ -44,6 +44,13 @@ def test_the_stack_leaves_out_guesses_and_messengers_and_points_inside_each_call
     assert [(f.function, f.line) for f in report.stack] == [("culprit", 0x20), ("caller", 0x30)]
 
 
+@pytest.mark.parametrize(("freer", "blamed"), [("kfree", "culprit"), ("kfree_skb", "kfree_skb")])
+def test_a_bad_free_is_blamed_on_the_allocators_caller(freer, blamed):
+    trace = TRACE.replace(" culprit", f" {freer}+0x11/0x40\n culprit")
+    report = parse(f"BUG: KASAN: double-free in {freer}+0x11/0x40\n{trace}")
+    assert report.title == f"KASAN: double-free in {blamed}"
+
+
 def test_a_faulting_instruction_is_exact():
     report = parse(f"kernel BUG at a.c:1!\nRIP: 0010:faulty+0x5/0x10\n{TRACE}")
     assert (report.title, report.stack[0].line) == ("kernel BUG in faulty", 5)

@@ -1,6 +1,8 @@
 """Copying and hooking a source, on a tree with only the files that we touch."""
 
 import shutil
+import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -117,6 +119,21 @@ def test_a_missing_anchor_names_its_file(linux, update):
     (linux / "mm/kasan/shadow.c").write_text("")
     with pytest.raises(BuildError, match=r"mm/kasan/shadow\.c.*kasan_poison"):
         update(linux)
+
+
+@pytest.mark.parametrize(("target", "gets_pass"), [("fs/a", True), ("fs/b", False)])
+def test_the_pass_needs_only_kbuilds_lists_of_objects(linux, update, target, gets_pass):
+    top = update(linux)
+    rules = "include scripts/Makefile.lib\n%.o: %.c ; @echo $(_c_flags)"
+    command = ["make", "-Bf-", "srctree=.", "real-obj-y=fs/a.o", f"{target}.o"]
+    flags = subprocess.check_output(command, input=rules, cwd=top, text=True)
+    assert ("-fpass-plugin" in flags) == gets_pass
+
+
+def test_a_kernel_that_the_pass_never_saw_is_refused(linux, update, tmp_path):
+    shutil.copy(sys.executable, update(linux) / "vmlinux")
+    with pytest.raises(BuildError, match=r"scripts/Makefile\.lib: the kernel was built without"):
+        Tree(tmp_path / "entry", lock=0).require_sites()
 
 
 def test_instrumenting_a_path_that_is_not_there_is_refused(linux, update):

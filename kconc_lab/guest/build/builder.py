@@ -97,6 +97,9 @@ def _realise(recipe: Recipe, edits: tuple[tuple[str, str], ...] = ()) -> Kernel:
                 tree.edit(texts | dict(edits))
                 dropped = request.dropped(tree.configure(request))
                 tree.compile()
+                # With edits, the recipe has been built before, and the edits may be to the flags.
+                if not edits:
+                    tree.require_sites()
                 with drafted(entry) as draft:
                     _publish(tree, Kernel(draft), recipe, dropped, applied)
                 _prune(entry.parent)

@@ -7,6 +7,8 @@ import shutil
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
+from elftools.elf.elffile import ELFFile
+
 from kconc_lab.core.errors import BuildError, InputError
 from kconc_lab.core.files import write_if_changed
 from kconc_lab.core.paths import bundled, cache_folder
@@ -138,6 +140,16 @@ class Tree:
             self._make("vmlinux", on_line=count)
             self._make(f"{_PROBE}.o")
             bar.update((bar.total or 0) - bar.n)
+
+    def require_sites(self) -> None:
+        """A kernel that the pass never saw would boot, and every hunt in it would find nothing."""
+        with (self.top / "vmlinux").open("rb") as file:
+            section = ELFFile(file).get_section_by_name(".kconc_sites")
+            if not section or not section.data_size:
+                raise BuildError(
+                    "cannot hook into scripts/Makefile.lib: the kernel was built without the "
+                    "pass. Linux 6.1 and 6.12 are known to work."
+                )
 
     def module_flags(self) -> list[str]:
         """Return the compiler's flags for a traced module, relative to the top of the tree."""

@@ -2,7 +2,7 @@
 /*
  * The window: guest memory that the host maps too, so that a trace outlives a panic.
  * The host writes a request, raises @asked and sends a byte to the second serial port.
- * The guest writes a reply, sets @answered to match and sends a byte back.
+ * The guest sets @answered to match, writes a reply, its status last, and sends a byte back.
  * cffi reads this file too, after those that it includes.
  */
 #ifndef KCONC_ABI_WINDOW_H

@@ -39,8 +39,9 @@ static void set_reply(enum kconc_status status, u32 detail)
 
 void kconc_host_reply(enum kconc_status status, u32 detail)
 {
+	/* First: once the host sees a status, @asked may already count its next request. */
+	WRITE_ONCE(kconc_window->answered, READ_ONCE(kconc_window->asked));
 	set_reply(status, detail);
-	smp_store_release(&kconc_window->answered, READ_ONCE(kconc_window->asked));
 	outb('!', BELL_PORT + UART_TX);
 }
 

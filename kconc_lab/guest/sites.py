@@ -66,13 +66,18 @@ class _Unit:
         return self._rows.site(index, self.first_id + index)
 
 
+def sites_section(elf: Path) -> bytes:
+    """Read what the pass left in the file, which is nothing if it never ran."""
+    with elf.open("rb") as file:
+        section = ELFFile(file).get_section_by_name(".kconc_sites")
+        return bytes(section.data()) if section else b""
+
+
 class SiteTable:
     """The sites of vmlinux, or of a scenario module."""
 
     def __init__(self, elf: Path, *, is_module: bool = False) -> None:
-        with elf.open("rb") as file:
-            section = ELFFile(file).get_section_by_name(".kconc_sites")
-            data = section.data() if section else b""
+        data = sites_section(elf)
         units = []
         offset = 0
         while offset < len(data):

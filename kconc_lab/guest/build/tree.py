@@ -7,8 +7,6 @@ import shutil
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
-from elftools.elf.elffile import ELFFile
-
 from kconc_lab.core.errors import BuildError, InputError
 from kconc_lab.core.files import write_if_changed
 from kconc_lab.core.paths import bundled, cache_folder
@@ -19,6 +17,7 @@ from kconc_lab.guest.build.cache import digest, files_under
 from kconc_lab.guest.build.commands import job_count, run_tool
 from kconc_lab.guest.build.source import Folder, Tarball
 from kconc_lab.guest.private import private_folder
+from kconc_lab.guest.sites import sites_section
 
 # Our folders under kernel/, and their places in a Linux tree.
 _OVERLAY = {
@@ -143,13 +142,11 @@ class Tree:
 
     def require_sites(self) -> None:
         """A kernel that the pass never saw would boot, and every hunt in it would find nothing."""
-        with (self.top / "vmlinux").open("rb") as file:
-            section = ELFFile(file).get_section_by_name(".kconc_sites")
-            if not section or not section.data_size:
-                raise BuildError(
-                    "cannot hook into scripts/Makefile.lib: the kernel was built without the "
-                    "pass. Linux 6.1 and 6.12 are known to work."
-                )
+        if not sites_section(self.top / "vmlinux"):
+            raise BuildError(
+                "cannot hook into scripts/Makefile.lib: the kernel was built without the "
+                "pass. Linux 6.1 and 6.12 are known to work."
+            )
 
     def module_flags(self) -> list[str]:
         """Return the compiler's flags for a traced module, relative to the top of the tree."""

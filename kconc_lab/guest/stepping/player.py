@@ -5,6 +5,8 @@ import secrets
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
 from kconc_lab.core.errors import GuestError, InputError, ScenarioError
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Point, Schedule
@@ -155,12 +157,12 @@ class Player:
             raise self._outcome.silence(self._seconds + SPARE_SECONDS)
 
     def _row_of(self, store: Point) -> int:
-        events = self._outcome.columns().frame
-        rows = events.index[
+        events = self._outcome.columns()
+        rows = np.flatnonzero(
             (events["thread"] == store.thread)
             & (events["site"] == store.site)
             & (events["occurrence"] == store.occurrence)
-        ]
+        )
         return int(rows[0]) if len(rows) else 0
 
     def _check_replay(self) -> None:

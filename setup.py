@@ -10,7 +10,7 @@ BUNDLED_FOLDERS = ("kernel", "llvm-pass", "notebooks")
 
 
 class BuildWithBundle(build_py):
-    """Copy the bundled folders to where kconc_lab.core.paths looks for them."""
+    """Copy the bundled folders to where kconc_lab.system.paths looks for them."""
 
     def run(self) -> None:
         super().run()

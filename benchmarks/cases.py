@@ -6,9 +6,9 @@ import statistics
 
 from kconc_lab import Guest, hunt
 from kconc_lab.cases import Case, case_named, cases
-from kconc_lab.explore.exploration import Effort
-from kconc_lab.explore.hunt import Hunt, search
-from kconc_lab.explore.target import Target
+from kconc_lab.hunting.exploration import Effort
+from kconc_lab.hunting.hunt import Hunt, search
+from kconc_lab.hunting.target import Target
 
 STRATEGIES = {"reordering": "ozz", "interleaving": "segfuzz"}
 

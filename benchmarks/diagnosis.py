@@ -5,8 +5,8 @@ from pathlib import Path
 
 from kconc_lab import Guest, diagnose
 from kconc_lab.cases import cases
-from kconc_lab.explore.diagnosis.barrier import Barrier, cost
-from kconc_lab.explore.target import Named
+from kconc_lab.diagnosis.barrier import Barrier, cost
+from kconc_lab.hunting.target import Named
 
 MAILBOX = Path(__file__).resolve().parent.parent / "examples/mailbox.c"
 

@@ -12,11 +12,11 @@ from collections.abc import Callable
 from unittest.mock import patch
 
 from kconc_lab import Coverage, Guest, Scenario, Schedule, build, segment_coverage
+from kconc_lab.building.builder import kernel_edited
 from kconc_lab.cases import case_named
-from kconc_lab.core.paths import cache_folder
-from kconc_lab.explore.exploration import Effort, Exploration
-from kconc_lab.explore.target import Target
-from kconc_lab.guest.build.builder import kernel_edited
+from kconc_lab.hunting.exploration import Effort, Exploration
+from kconc_lab.hunting.target import Target
+from kconc_lab.system.paths import cache_folder
 
 RUNS, CALLS = 100, 4000
 

@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 
 from kconc_lab import Finding, Guest, InputError, build, hunt, replay
+from kconc_lab.building.builder import kernel_edited
+from kconc_lab.building.kernel import Kernel
+from kconc_lab.building.tree import trees_folder
 from kconc_lab.cases import cases
-from kconc_lab.guest.build.builder import kernel_edited
-from kconc_lab.guest.build.tree import trees_folder
-from kconc_lab.guest.kernel import Kernel
 
 # Its site moves the ids of all that are linked after it.
 ONE_MORE_SITE = "\nstatic void __used one_more_site(int *word) { WRITE_ONCE(*word, 1); }\n"

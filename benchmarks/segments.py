@@ -8,9 +8,9 @@ from importlib import import_module
 from pathlib import Path
 
 from kconc_lab import RunGraph, Schedule
-from kconc_lab.explore.registry import STRATEGIES
 from kconc_lab.native._trace import ffi
 from kconc_lab.native.events import decode
+from kconc_lab.strategies.registry import STRATEGIES
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 reference = import_module("segment_reference")

@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from kconc_lab import Guest, Scenario, build, hunt, segment_coverage
-from kconc_lab.explore.target import Target
 from kconc_lab.guest import qemu
+from kconc_lab.hunting.target import Target
 
 MAILBOX = Path(__file__).resolve().parent.parent / "examples/mailbox.c"
 LONG_RUN = """

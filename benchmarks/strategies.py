@@ -10,8 +10,8 @@ import numpy as np
 
 from kconc_lab import Comparison, compare
 from kconc_lab.cases import suite
-from kconc_lab.core.paths import cache_folder
-from kconc_lab.explore.registry import STRATEGIES
+from kconc_lab.strategies.registry import STRATEGIES
+from kconc_lab.system.paths import cache_folder
 
 RUNS = 200
 INTERLEAVINGS = "kind == 'interleaving'"

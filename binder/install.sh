@@ -16,7 +16,7 @@ python3 -m venv "$venv"
 mkdir -p "$venv/etc/jupyter"
 cp -R "$built/jupyter_lab_config.json" "$built/labconfig" "$venv/etc/jupyter"
 
-install=$("$venv/bin/python" -c 'from kconc_lab.guest import tools
+install=$("$venv/bin/python" -c 'from kconc_lab.building import tools
 print(tools.install_command(tools.TO_RUN))')
 $install
 apt-get clean

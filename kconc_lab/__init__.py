@@ -8,6 +8,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kconc_lab.building.archive import export_kernel as export_kernel
+    from kconc_lab.building.archive import import_kernel as import_kernel
+    from kconc_lab.building.builder import build as build
+    from kconc_lab.building.doctor import doctor as doctor
     from kconc_lab.core.errors import BuildError as BuildError
     from kconc_lab.core.errors import GuestError as GuestError
     from kconc_lab.core.errors import InputError as InputError
@@ -25,34 +29,30 @@ if TYPE_CHECKING:
     from kconc_lab.core.schedule import Point as Point
     from kconc_lab.core.schedule import Schedule as Schedule
     from kconc_lab.core.schedule import Switch as Switch
+    from kconc_lab.diagnosis.diagnose import diagnose as diagnose
     from kconc_lab.experiments.compare import compare as compare
     from kconc_lab.experiments.compare import repeat_comparison as repeat_comparison
     from kconc_lab.experiments.comparison import Comparison as Comparison
-    from kconc_lab.explore.audit import audit as audit
-    from kconc_lab.explore.blame import StrategyError as StrategyError
-    from kconc_lab.explore.by_hand import delay_store_at as delay_store_at
-    from kconc_lab.explore.by_hand import read_old_value_at as read_old_value_at
-    from kconc_lab.explore.by_hand import switch_at as switch_at
-    from kconc_lab.explore.diagnosis.diagnose import diagnose as diagnose
-    from kconc_lab.explore.hunt import hunt as hunt
-    from kconc_lab.explore.metrics import alias_coverage as alias_coverage
-    from kconc_lab.explore.metrics import segment_coverage as segment_coverage
-    from kconc_lab.explore.replay import replay as replay
-    from kconc_lab.explore.segments.forbidden import Forbidden as Forbidden
-    from kconc_lab.explore.segments.run_graph import RunGraph as RunGraph
-    from kconc_lab.explore.stepping import step as step
-    from kconc_lab.explore.strategy import Strategy as Strategy
     from kconc_lab.fuzzing.api import fuzz as fuzz
-    from kconc_lab.guest.build.archive import export_kernel as export_kernel
-    from kconc_lab.guest.build.archive import import_kernel as import_kernel
-    from kconc_lab.guest.build.builder import build as build
-    from kconc_lab.guest.doctor import doctor as doctor
     from kconc_lab.guest.guest import Guest as Guest
+    from kconc_lab.hunting.audit import audit as audit
+    from kconc_lab.hunting.hunt import hunt as hunt
+    from kconc_lab.hunting.replay import replay as replay
+    from kconc_lab.hunting.stepping import step as step
     from kconc_lab.native.coverage import Coverage as Coverage
     from kconc_lab.notebooks import lab as lab
     from kconc_lab.programs.descriptions import Descriptions as Descriptions
     from kconc_lab.programs.descriptions import call_groups as call_groups
     from kconc_lab.programs.program import Program as Program
+    from kconc_lab.strategies.blame import StrategyError as StrategyError
+    from kconc_lab.strategies.strategy import Strategy as Strategy
+    from kconc_lab.trace.by_hand import delay_store_at as delay_store_at
+    from kconc_lab.trace.by_hand import read_old_value_at as read_old_value_at
+    from kconc_lab.trace.by_hand import switch_at as switch_at
+    from kconc_lab.trace.forbidden import Forbidden as Forbidden
+    from kconc_lab.trace.metrics import alias_coverage as alias_coverage
+    from kconc_lab.trace.metrics import segment_coverage as segment_coverage
+    from kconc_lab.trace.run_graph import RunGraph as RunGraph
     from kconc_lab.widgets.barriers.panel import BarrierPanel as BarrierPanel
     from kconc_lab.widgets.burst.burst import Burst as Burst
     from kconc_lab.widgets.burst.fuzz_burst import FuzzBurst as FuzzBurst
@@ -73,21 +73,21 @@ _MODULES = {
     "core.schedule": "Hold OldRead Point Schedule Switch",
     "experiments.compare": "compare repeat_comparison",
     "experiments.comparison": "Comparison",
-    "explore.audit": "audit",
-    "explore.blame": "StrategyError",
-    "explore.by_hand": "delay_store_at read_old_value_at switch_at",
-    "explore.diagnosis.diagnose": "diagnose",
-    "explore.hunt": "hunt",
-    "explore.metrics": "alias_coverage segment_coverage",
-    "explore.replay": "replay",
-    "explore.segments.forbidden": "Forbidden",
-    "explore.segments.run_graph": "RunGraph",
-    "explore.stepping": "step",
-    "explore.strategy": "Strategy",
+    "hunting.audit": "audit",
+    "strategies.blame": "StrategyError",
+    "trace.by_hand": "delay_store_at read_old_value_at switch_at",
+    "diagnosis.diagnose": "diagnose",
+    "hunting.hunt": "hunt",
+    "trace.metrics": "alias_coverage segment_coverage",
+    "hunting.replay": "replay",
+    "trace.forbidden": "Forbidden",
+    "trace.run_graph": "RunGraph",
+    "hunting.stepping": "step",
+    "strategies.strategy": "Strategy",
     "fuzzing.api": "fuzz",
-    "guest.build.archive": "export_kernel import_kernel",
-    "guest.build.builder": "build",
-    "guest.doctor": "doctor",
+    "building.archive": "export_kernel import_kernel",
+    "building.builder": "build",
+    "building.doctor": "doctor",
     "guest.guest": "Guest",
     "native.coverage": "Coverage",
     "notebooks": "lab",

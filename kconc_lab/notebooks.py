@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.files import write_atomically
-from kconc_lab.core.paths import bundled
+from kconc_lab.system.paths import bundled
 
 _FIRST = "01-a-missing-barrier.ipynb"
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from kconc_lab.guest import tools
+from kconc_lab.building import tools
 
 TO_TEST = [
     tools.Need("chromium", "chromium"),

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from kconc_lab.guest.build.builder import kernel_named
+from kconc_lab.building.builder import kernel_named
 from kconc_lab.programs.constants import TABLE, constants_of
 from kconc_lab.programs.descriptions import built_in_files
 

@@ -47,7 +47,7 @@ def test_an_installed_copy_finds_the_watch_queue_bug(origin, tmp_path, monkeypat
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     assert [name for name in committed_files() if not (packages / name).exists()] == []
 
-    where = "from kconc_lab.core.paths import bundled; print(bundled('kernel'))"
+    where = "from kconc_lab.system.paths import bundled; print(bundled('kernel'))"
     assert str(packages) in subprocess.check_output([python, "-c", where], cwd=tmp_path, text=True)
     arguments = ("hunt", WATCH_QUEUE, "--without", WATCH_QUEUE_RELEASE)
     status, answer = kconc_json(*arguments, python=python, cwd=tmp_path)

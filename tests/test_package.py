@@ -7,21 +7,29 @@ from support import ROOT
 
 import kconc_lab
 
-MAY_IMPORT = {
+BUILDS_ON = {
     "core": set(),
+    "system": {"core"},
     "native": {"core"},
     "cases": {"core"},
     "programs": {"core"},
-    "guest": {"core", "native", "cases", "programs"},
-    "litmus": {"core", "native"},
-    "course": {"core", "litmus"},
-    "explore": {"core", "native", "cases", "litmus", "programs"},
-    "workers": {"core", "explore", "guest"},
-    "experiments": {"core", "native", "cases", "litmus", "explore", "guest", "workers"},
-    "fuzzing": {"core", "native", "cases", "programs", "explore", "guest", "workers"},
-    "widgets": {"core", "native", "explore", "experiments", "fuzzing", "litmus"},
+    "reports": {"core"},
+    "trace": {"native"},
+    "litmus": {"native", "system"},
+    "course": {"litmus"},
+    "building": {"cases", "native", "system"},
+    "guest": {"building", "programs", "reports", "trace"},
+    "strategies": {"trace"},
+    "hunting": {"cases", "programs", "reports", "strategies", "system"},
+    "diagnosis": {"hunting", "litmus"},
+    "workers": {"guest", "strategies"},
+    "experiments": {"hunting", "litmus", "workers"},
+    "fuzzing": {"hunting", "workers"},
+    "widgets": {"diagnosis", "experiments", "fuzzing"},
+    "magics": {"course", "widgets"},
+    "cli": {"course", "diagnosis", "experiments", "fuzzing", "notebooks"},
 }
-MAY_IMPORT |= {"magics": set(MAY_IMPORT), "cli": {*MAY_IMPORT, "notebooks"} - {"widgets"}}
+"""A folder may import these, and whatever they may."""
 
 
 def test_the_public_surface_is_what_the_manual_lists():
@@ -62,8 +70,10 @@ def imports():
 def test_imports_point_one_way():
     graph = imports()
     folders = {file.parent.name for file in ROOT.glob("kconc_lab/*/__init__.py")}
-    assert folders == set(MAY_IMPORT)
+    assert folders == set(BUILDS_ON)
+    layers = nx.DiGraph(BUILDS_ON)
+    assert nx.is_directed_acyclic_graph(layers)
     for module, used in graph.edges:
         if (layer := module.split(".")[1]) in folders:
-            assert used.split(".")[1] in {layer, *MAY_IMPORT[layer]}, module
+            assert used.split(".")[1] in {layer, *nx.descendants(layers, layer)}, module
     assert not list(nx.simple_cycles(graph))

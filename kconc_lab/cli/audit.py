@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from kconc_lab.explore.audit import audit
+    from kconc_lab.hunting.audit import audit
 
     target, effort = target_of(args), effort_of(args)
     with open_guest(args) as guest:

@@ -11,7 +11,7 @@ from kconc_lab.cli.options import SCHEDULER_HELP, STRATEGY_HELP, add_target_opti
 from kconc_lab.cli.output import EXIT_DONE, print_json
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.files import check_writable, write_atomically
-from kconc_lab.core.progress import say
+from kconc_lab.system.progress import say
 
 if TYPE_CHECKING:
     from kconc_lab.experiments.comparison import Comparison
@@ -88,7 +88,7 @@ def _repeated(args: argparse.Namespace) -> Comparison:
 def _compared(args: argparse.Namespace) -> Comparison:
     from kconc_lab.cases import suite
     from kconc_lab.experiments.compare import compare
-    from kconc_lab.explore.registry import STRATEGIES
+    from kconc_lab.strategies.registry import STRATEGIES
 
     if not args.strategy or not (args.targets or args.suite):
         raise InputError("give TARGET... or --suite, and after that --strategy NAME...")

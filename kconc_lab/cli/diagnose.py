@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from kconc_lab.explore.diagnosis.diagnose import diagnose, read_subject
+    from kconc_lab.diagnosis.diagnose import diagnose, read_subject
 
     subject = read_subject(
         args.target,

@@ -2,8 +2,8 @@
 
 import argparse
 
+from kconc_lab.building.doctor import doctor
 from kconc_lab.cli.output import EXIT_DONE, EXIT_ERROR, print_json
-from kconc_lab.guest.doctor import doctor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

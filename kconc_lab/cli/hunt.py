@@ -19,7 +19,7 @@ from kconc_lab.cli.output import EXIT_DONE, EXIT_FOUND, likeness_record, print_j
 from kconc_lab.core.files import check_writable
 
 if TYPE_CHECKING:
-    from kconc_lab.explore.hunt import Hunt
+    from kconc_lab.hunting.hunt import Hunt
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from kconc_lab.explore.hunt import hunt
+    from kconc_lab.hunting.hunt import hunt
 
     target, effort, expected = target_of(args), effort_of(args), expected_of(args)
     if args.save:

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from kconc_lab.guest.build.archive import export_kernel, import_kernel
+    from kconc_lab.building.archive import export_kernel, import_kernel
 
     action = export_kernel if args.action == "export" else import_kernel
     kernel = action(args.file, name=args.name)

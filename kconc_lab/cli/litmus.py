@@ -78,8 +78,8 @@ def _load(files: list[str]) -> Generator[_Result, None, None]:
 
 def _explore_live(args: argparse.Namespace) -> Generator[_Result, None, None]:
     """Yield in the order of the files, though the guest takes them a module at a time."""
-    from kconc_lab.core import progress
     from kconc_lab.litmus.live import explore_each, refusal
+    from kconc_lab.system import progress
 
     results = [
         refusal(loaded) or loaded if isinstance(loaded, litmus.Test) else loaded

@@ -11,10 +11,10 @@ from kconc_lab.core.files import MAX_TEXT_BYTES, text_of
 from kconc_lab.core.limits import check_timeout
 
 if TYPE_CHECKING:
-    from kconc_lab.core.expected import Expected
-    from kconc_lab.explore.target import Target
     from kconc_lab.guest.guest import Guest
+    from kconc_lab.hunting.target import Target
     from kconc_lab.programs.descriptions import Descriptions
+    from kconc_lab.reports.expected import Expected
 
 STRATEGY_HELP = "default, ozz, segfuzz, alias, snowboard, krace, pct, random, naive, FILE.py:Name"
 SCHEDULER_HELP = "use the workers of this Dask scheduler"
@@ -45,8 +45,8 @@ def add_guest_options(parser: argparse.ArgumentParser) -> None:
 
 def open_guest(args: argparse.Namespace) -> Guest:
     """Boot a guest, or attach to one."""
-    from kconc_lab.explore.registry import strategy_named
     from kconc_lab.guest.guest import Guest
+    from kconc_lab.strategies.registry import strategy_named
 
     if args.timeout is not None:
         check_timeout(args.timeout)
@@ -84,7 +84,7 @@ def add_expect_option(parser: argparse.ArgumentParser) -> None:
 
 
 def expected_of(args: argparse.Namespace) -> Expected | None:
-    from kconc_lab.core.expected import Expected
+    from kconc_lab.reports.expected import Expected
 
     if args.expect == "-":
         pasted = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
@@ -94,7 +94,7 @@ def expected_of(args: argparse.Namespace) -> Expected | None:
 
 def descriptions_of(args: argparse.Namespace) -> Descriptions | None:
     """Read the user's descriptions, with the headers of the kernel that they are for."""
-    from kconc_lab.guest.build.builder import kernel_named
+    from kconc_lab.building.builder import kernel_named
     from kconc_lab.programs.descriptions import Descriptions
 
     if not getattr(args, "describe", None):
@@ -124,7 +124,7 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
 
 def target_of(args: argparse.Namespace) -> Target:
     """Read the target, so that a mistake in it shows before a guest boots."""
-    from kconc_lab.explore.target import Target
+    from kconc_lab.hunting.target import Target
 
     target = Target.of(args.target, fixed=args.fixed, descriptions=descriptions_of(args))
     return target.changed(args.without, args.added, args.defines)
@@ -132,6 +132,6 @@ def target_of(args: argparse.Namespace) -> Target:
 
 def effort_of(args: argparse.Namespace) -> dict[str, Any]:
     """Check the options that steer the search, and give them as keyword arguments."""
-    from kconc_lab.explore.exploration import Effort
+    from kconc_lab.hunting.exploration import Effort
 
     return vars(Effort(args.strategy, args.runs, args.seed))

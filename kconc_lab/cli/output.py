@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kconc_lab.core.expected import Likeness
+    from kconc_lab.reports.expected import Likeness
 
 EXIT_DONE = 0
 EXIT_FOUND = 1

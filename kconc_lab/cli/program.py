@@ -7,9 +7,9 @@ from kconc_lab.cli.options import add_describe_option, descriptions_of
 from kconc_lab.cli.output import EXIT_DONE, print_json
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.finding import Finding
-from kconc_lab.core.progress import say
 from kconc_lab.programs.descriptions import descriptions_in
 from kconc_lab.programs.program import Program
+from kconc_lab.system.progress import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import argparse
 from kconc_lab.cli.options import add_guest_options, open_guest, positive
 from kconc_lab.cli.output import EXIT_DONE, EXIT_FOUND, print_json
 from kconc_lab.core.finding import Finding
-from kconc_lab.explore.replay import replay
+from kconc_lab.hunting.replay import replay
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Protocol, runtime_checkable
 
-from kconc_lab.core.expected import Expected
 from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.schedule import Schedule
@@ -27,14 +26,6 @@ class Rebuildable(Protocol):
 
     def rebuilt(self, edits: Mapping[str, str]) -> AbstractContextManager[Machine]:
         """Start another machine like this one, with these files' texts replaced."""
-
-
-@runtime_checkable
-class Advising(Protocol):
-    """A machine that knows which of its code is traced."""
-
-    def advice(self, expected: Expected) -> list[str]:
-        """Say what to build, so that the code of this report is there and traced."""
 
 
 @runtime_checkable

@@ -13,16 +13,16 @@ from kconc_lab.cases import Case, case_named
 from kconc_lab.core.errors import InputError, KconcError
 from kconc_lab.core.files import File
 from kconc_lab.core.limits import check_timeout
-from kconc_lab.core.progress import progress_bar, say
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.experiments import journal
 from kconc_lab.experiments.comparison import Comparison
 from kconc_lab.experiments.fingerprint import fingerprint
 from kconc_lab.experiments.plan import Code, Environment, Plan, Slot, Subject
 from kconc_lab.experiments.trial import Outcome, Task
-from kconc_lab.explore.exploration import Effort
-from kconc_lab.explore.metrics import Metric
-from kconc_lab.explore.registry import (
+from kconc_lab.hunting.exploration import Effort
+from kconc_lab.hunting.target import Named, Target, several
+from kconc_lab.litmus import Test, load, shapes
+from kconc_lab.strategies.registry import (
     StrategyName,
     file_of,
     metric_named,
@@ -30,8 +30,8 @@ from kconc_lab.explore.registry import (
     portable,
     strategy_named,
 )
-from kconc_lab.explore.target import Named, Target, several
-from kconc_lab.litmus import Test, load, shapes
+from kconc_lab.system.progress import progress_bar, say
+from kconc_lab.trace.metrics import Metric
 from kconc_lab.workers.child import pack
 from kconc_lab.workers.opening import open_pool
 
@@ -223,8 +223,8 @@ def _environment(kernel_name: str, subjects: list[Subject]) -> tuple[Environment
     bare = Environment(version("kconc-lab"), platform.python_version(), "", "", "", host)
     if all(subject.is_litmus for subject in subjects):
         return bare, None
-    from kconc_lab.guest import tools
-    from kconc_lab.guest.build.builder import kernel_named
+    from kconc_lab.building import tools
+    from kconc_lab.building.builder import kernel_named
     from kconc_lab.guest.prepared import Prepared
 
     tools.require(tools.TO_BOOT)

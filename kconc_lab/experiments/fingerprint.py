@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import xxhash
 
 from kconc_lab.core.files import read_text
-from kconc_lab.explore.registry import file_of
+from kconc_lab.strategies.registry import file_of
 
 _PLAIN = (bool, int, float, str, bytes, tuple, list, dict, type(None))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kconc_lab.experiments.fingerprint import digest
-from kconc_lab.explore.target import Target
+from kconc_lab.hunting.target import Target
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ import numpy as np
 
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.run import Run
-from kconc_lab.explore.exploration import Effort, Exploration, Guard
-from kconc_lab.explore.metrics import Metric
-from kconc_lab.explore.registry import StrategyName, metric_named, strategy_named
-from kconc_lab.explore.target import Target
+from kconc_lab.hunting.exploration import Effort, Exploration, Guard
+from kconc_lab.hunting.target import Target
 from kconc_lab.litmus.embedded import EmbeddedMachine
 from kconc_lab.native.coverage import Coverage
+from kconc_lab.strategies.registry import StrategyName, metric_named, strategy_named
+from kconc_lab.trace.metrics import Metric
 from kconc_lab.workers.bench import Bench
 
 

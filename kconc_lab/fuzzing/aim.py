@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from kconc_lab.core.expected import Expected
 from kconc_lab.fuzzing.bitmap import block_at
 from kconc_lab.guest.prepared import Prepared
 from kconc_lab.native.structs import Array
+from kconc_lab.reports.expected import Expected
 
 _AT, _NEAR = 1.0, 0.2
 

@@ -6,17 +6,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from kconc_lab.core.expected import Expected, Likeness
 from kconc_lab.core.files import File
 from kconc_lab.core.finding import Finding
-from kconc_lab.core.progress import progress_bar, say
-from kconc_lab.explore.hunt import NEVER_SEEN
-from kconc_lab.explore.registry import StrategyName
 from kconc_lab.fuzzing.campaign import Campaign
 from kconc_lab.fuzzing.folder import fresh_folder
 from kconc_lab.fuzzing.request import Request
+from kconc_lab.hunting.hunt import NEVER_SEEN
 from kconc_lab.programs.descriptions import Descriptions
 from kconc_lab.programs.program import Program
+from kconc_lab.reports.expected import Expected, Likeness
+from kconc_lab.strategies.registry import StrategyName
+from kconc_lab.system.progress import progress_bar, say
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from kconc_lab.core.errors import GuestError, InputError, KconcError, ScenarioError
-from kconc_lab.explore.background import Background, Sample
 from kconc_lab.fuzzing.folder import WorkFolder
 from kconc_lab.fuzzing.harvest import Harvest, Settings
 from kconc_lab.fuzzing.knowledge import Knowledge
@@ -18,6 +17,7 @@ from kconc_lab.fuzzing.refining import Refine
 from kconc_lab.fuzzing.rig import BurstJob
 from kconc_lab.fuzzing.stage_one import Widen
 from kconc_lab.fuzzing.stage_two import Race
+from kconc_lab.hunting.background import Background, Sample
 from kconc_lab.workers.child import WorkerEnded
 from kconc_lab.workers.opening import open_pool
 from kconc_lab.workers.pool import Pool

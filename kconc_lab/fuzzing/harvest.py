@@ -3,14 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from kconc_lab.core.expected import Expected
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.report import Report
 from kconc_lab.core.schedule import Schedule
-from kconc_lab.explore.pairs import Pair
-from kconc_lab.explore.registry import StrategyName
 from kconc_lab.fuzzing.aim import Aim
+from kconc_lab.hunting.pairs import Pair
 from kconc_lab.native.structs import Array
+from kconc_lab.reports.expected import Expected
+from kconc_lab.strategies.registry import StrategyName
 
 
 @dataclass(frozen=True)

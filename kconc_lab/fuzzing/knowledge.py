@@ -10,11 +10,11 @@ import xxhash
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.report import Report
-from kconc_lab.explore.background import Found
 from kconc_lab.fuzzing.backlog import Backlog
 from kconc_lab.fuzzing.bitmap import BLOCK_BITS, SEGMENT_BITS, Bitmap
 from kconc_lab.fuzzing.folder import SavedCoverage, WorkFolder
 from kconc_lab.fuzzing.harvest import Harvest, Settings
+from kconc_lab.hunting.background import Found
 from kconc_lab.programs.descriptions import descriptions_in
 from kconc_lab.programs.program import Program
 from kconc_lab.programs.reading import without_descriptions

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.run import Run
-from kconc_lab.explore.replay import replay, schedule_on
-from kconc_lab.explore.triage import triage
 from kconc_lab.fuzzing.rig import BurstJob, Rig
 from kconc_lab.fuzzing.shrinking import with_plain_buffers, without_needless_calls
+from kconc_lab.hunting.replay import replay, schedule_on
+from kconc_lab.hunting.triage import triage
 from kconc_lab.programs.calls import Calls
 from kconc_lab.programs.program import Program
 

@@ -4,24 +4,24 @@ import random
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from kconc_lab.building import tools
+from kconc_lab.building.builder import kernel_named
 from kconc_lab.cases import case_named
 from kconc_lab.core.errors import InputError
-from kconc_lab.core.expected import Expected
 from kconc_lab.core.files import File
 from kconc_lab.core.limits import check_timeout
 from kconc_lab.core.scenario import Scenario
-from kconc_lab.explore.registry import StrategyName, portable, strategy_named
-from kconc_lab.explore.target import Target, several
 from kconc_lab.fuzzing.aim import Aim
 from kconc_lab.fuzzing.campaign import Orders
 from kconc_lab.fuzzing.generation import Generator
 from kconc_lab.fuzzing.harvest import Settings
-from kconc_lab.guest import tools
 from kconc_lab.guest.advice import advice_for
-from kconc_lab.guest.build.builder import kernel_named
 from kconc_lab.guest.prepared import Prepared
+from kconc_lab.hunting.target import Target, several
 from kconc_lab.programs.descriptions import Descriptions
 from kconc_lab.programs.program import Program
+from kconc_lab.reports.expected import Expected
+from kconc_lab.strategies.registry import StrategyName, portable, strategy_named
 
 MAX_JOBS = 256
 

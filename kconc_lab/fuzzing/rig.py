@@ -13,16 +13,16 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.schedule import Schedule
 from kconc_lab.core.site import Site
-from kconc_lab.explore.registry import strategy_named
-from kconc_lab.explore.triage import confirm
 from kconc_lab.fuzzing.bitmap import BLOCK_BITS, SEGMENT_BITS, Bitmap
 from kconc_lab.fuzzing.generation import Generator
 from kconc_lab.fuzzing.harvest import Harvest, Settings
 from kconc_lab.guest.guest import Guest
 from kconc_lab.guest.image import Covered
+from kconc_lab.hunting.triage import confirm
 from kconc_lab.programs.calls import Calls
 from kconc_lab.programs.descriptions import descriptions_in
 from kconc_lab.programs.program import Program
+from kconc_lab.strategies.registry import strategy_named
 from kconc_lab.workers.bench import Bench
 
 # What programs leave in the guest, despite its tidying, goes with a restore.

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kconc_lab.explore.pairs import pairs_in
 from kconc_lab.fuzzing.bitmap import BLOCK_BITS, Bitmap, block_at
 from kconc_lab.fuzzing.harvest import Candidate, Discovery
 from kconc_lab.fuzzing.mutation import mutated
 from kconc_lab.fuzzing.rig import BurstJob, Rig
 from kconc_lab.fuzzing.shrinking import without_needless_calls
 from kconc_lab.guest.image import Covered
+from kconc_lab.hunting.pairs import pairs_in
 from kconc_lab.native.structs import Array
 from kconc_lab.programs.calls import Calls, in_sequence
 from kconc_lab.programs.writing import text_of

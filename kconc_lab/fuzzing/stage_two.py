@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kconc_lab.explore.exploration import Effort, Exploration
-from kconc_lab.explore.metrics import segment_coverage
-from kconc_lab.explore.registry import strategy_named
-from kconc_lab.explore.target import Target
 from kconc_lab.fuzzing.harvest import Candidate
 from kconc_lab.fuzzing.rig import BurstJob, Rig
+from kconc_lab.hunting.exploration import Effort, Exploration
+from kconc_lab.hunting.target import Target
 from kconc_lab.programs.calls import raced
+from kconc_lab.strategies.registry import strategy_named
+from kconc_lab.trace.metrics import segment_coverage
 
 _RUNS_A_PAIR = 16
 _RUNS_A_FAVOURED_PAIR = 40

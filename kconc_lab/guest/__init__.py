@@ -1,1 +1,1 @@
-"""The live guest: building its kernel, running it in QEMU, and reading its reports."""
+"""The live guest: running a kernel in QEMU, and reading back what it did."""

@@ -1,9 +1,9 @@
 """What a kernel lacks for the code of a crash report to be raced in it."""
 
-from kconc_lab.core.expected import Expected
+from kconc_lab.building.kernel import Kernel
+from kconc_lab.building.scope import can_be_traced
 from kconc_lab.core.site import Frame
-from kconc_lab.guest.build.scope import can_be_traced
-from kconc_lab.guest.kernel import Kernel
+from kconc_lab.reports.expected import Expected
 
 _FRAMES_OF_EACH_STACK = 10
 

@@ -5,14 +5,15 @@ import mmap
 import os
 from collections.abc import Iterator
 
+from kconc_lab.building import tools
+from kconc_lab.building.kernel import Kernel
 from kconc_lab.core.errors import GuestError
-from kconc_lab.guest import qemu, tools
+from kconc_lab.guest import qemu
 from kconc_lab.guest.home import Home
-from kconc_lab.guest.kernel import Kernel
 from kconc_lab.guest.link import Link
 from kconc_lab.guest.session import Session
 from kconc_lab.guest.snapshots import CachedSnapshot
-from kconc_lab.guest.tether import Tethered
+from kconc_lab.system.tether import Tethered
 
 
 def end(process: Tethered, home: Home, owner: int) -> None:

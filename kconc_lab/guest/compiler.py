@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from kconc_lab.building import tools
+from kconc_lab.building.kernel import Kernel
+from kconc_lab.building.sites import SiteTable
+from kconc_lab.building.symbols import Symbols
 from kconc_lab.core.errors import ScenarioError
 from kconc_lab.core.scenario import Scenario
-from kconc_lab.guest import tools
-from kconc_lab.guest.kernel import Kernel
-from kconc_lab.guest.sites import SiteTable
-from kconc_lab.guest.symbols import Symbols
 from kconc_lab.native._trace import lib
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)

@@ -14,8 +14,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from kconc_lab.building.builder import kernel_edited, kernel_named
+from kconc_lab.building.kernel import Kernel
+from kconc_lab.building.recipe import DEFAULT_NAME
 from kconc_lab.core.errors import GuestError, InputError
-from kconc_lab.core.expected import Expected
 from kconc_lab.core.limits import check_timeout
 from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
@@ -23,21 +25,19 @@ from kconc_lab.core.schedule import END, Schedule
 from kconc_lab.core.site import Site
 from kconc_lab.guest import booting
 from kconc_lab.guest.advice import advice_for
-from kconc_lab.guest.build.builder import kernel_edited, kernel_named
-from kconc_lab.guest.build.recipe import DEFAULT_NAME
 from kconc_lab.guest.home import Home
 from kconc_lab.guest.image import Covered
 from kconc_lab.guest.instructions import is_instruction
-from kconc_lab.guest.kernel import Kernel
 from kconc_lab.guest.link import Link
 from kconc_lab.guest.prepared import Prepared
 from kconc_lab.guest.session import Session
 from kconc_lab.guest.stepping.route import Route
 from kconc_lab.guest.stepping.sharing import sharing_in
 from kconc_lab.guest.stepping.stepper import LiveStepper
-from kconc_lab.guest.tether import Tethered
 from kconc_lab.native._trace import lib
 from kconc_lab.programs.program import Program
+from kconc_lab.reports.expected import Expected
+from kconc_lab.system.tether import Tethered
 
 _STOP_SECONDS = 5
 _DRIVERS = {"guest": lib.KCONC_BY_PLAN, "hypervisor": lib.KCONC_BY_DEBUGGER}

@@ -11,12 +11,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO
 
+from kconc_lab.building import tools
 from kconc_lab.core.errors import GuestError, InputError
 from kconc_lab.core.files import write_atomically
 from kconc_lab.core.records import from_record
-from kconc_lab.guest import tools
-from kconc_lab.guest.names import checked_name
-from kconc_lab.guest.private import private_folder
+from kconc_lab.system.names import checked_name
+from kconc_lab.system.private import private_folder
 
 _TAIL_LINES = 20
 _TAIL_BYTES = 8192

@@ -3,10 +3,10 @@
 import re
 from functools import cached_property
 
+from kconc_lab.building.kernel import Kernel
+from kconc_lab.building.symbols import Symbols
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.site import Site
-from kconc_lab.guest.kernel import Kernel
-from kconc_lab.guest.symbols import Symbols
 
 # An id is the address in vmlinux, or this bit and the address in the linked scenario module.
 _IN_MODULE = 1 << 32

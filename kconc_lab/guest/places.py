@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from kconc_lab.building.scope import can_be_traced
+from kconc_lab.building.sites import SiteTable
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.place import Place
 from kconc_lab.core.site import Frame, Site
-from kconc_lab.guest.build.scope import can_be_traced
-from kconc_lab.guest.sites import SiteTable
 
 _NEAREST_SHOWN = 5
 

@@ -5,17 +5,17 @@ import posixpath
 
 import xxhash
 
+from kconc_lab.building.kernel import Kernel
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.site import Frame, Site
 from kconc_lab.guest.compiler import compile_scenario, executor_for
 from kconc_lab.guest.image import image_of
 from kconc_lab.guest.instructions import Instructions, is_instruction
-from kconc_lab.guest.kernel import Kernel
 from kconc_lab.guest.places import Places
 from kconc_lab.guest.plan import Planner
-from kconc_lab.guest.reports import Address
 from kconc_lab.programs.program import program_in
 from kconc_lab.programs.threads import thread_starts
+from kconc_lab.reports.console import Address
 
 
 class Prepared:

@@ -12,15 +12,15 @@ from pathlib import Path
 
 from qemu.qmp import QMPClient, QMPError
 
-from kconc_lab.guest import tools
-from kconc_lab.guest.build.cache import digest
+from kconc_lab.building import tools
+from kconc_lab.building.cache import digest
+from kconc_lab.building.kernel import Kernel
 from kconc_lab.guest.home import Home, Record
-from kconc_lab.guest.kernel import Kernel
 from kconc_lab.guest.link import Link
 from kconc_lab.guest.memory_image import restore_memory, save_memory
 from kconc_lab.guest.snapshots import CachedSnapshot
-from kconc_lab.guest.tether import Tethered
 from kconc_lab.native._trace import ffi, lib
+from kconc_lab.system.tether import Tethered
 
 CPUS = lib.KCONC_MAX_THREADS + 1
 """One for each thread, and one for the agent and the kernel's own work."""

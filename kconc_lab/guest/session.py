@@ -18,9 +18,9 @@ from kconc_lab.guest.link import Link
 from kconc_lab.guest.outcome import Outcome
 from kconc_lab.guest.plan import GuestDirective, policy_fields
 from kconc_lab.guest.prepared import Prepared
-from kconc_lab.guest.reports import parse_report
 from kconc_lab.native._trace import ffi, lib
 from kconc_lab.programs.calls import Calls
+from kconc_lab.reports.console import parse_report
 
 SPARE_SECONDS = 5
 """How long the host waits beyond the guest's own deadline."""

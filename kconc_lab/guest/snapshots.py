@@ -8,9 +8,9 @@ import tempfile
 from pathlib import Path
 
 from kconc_lab.core.files import write_atomically
-from kconc_lab.core.paths import cache_folder
 from kconc_lab.guest.home import Home
 from kconc_lab.guest.memory_image import save_memory
+from kconc_lab.system.paths import cache_folder
 
 _KEPT = 6
 

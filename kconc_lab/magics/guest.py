@@ -54,7 +54,7 @@ class GuestMagics(Magics):
         Start a guest. Running the cell again reuses it. It ends with this notebook's kernel,
         unless you give --keep.
         """
-        from kconc_lab.guest.build.builder import kernel_named
+        from kconc_lab.building.builder import kernel_named
         from kconc_lab.guest.guest import Guest
 
         parser = _Parser("%boot")
@@ -109,7 +109,7 @@ class GuestMagics(Magics):
         Keep the cell's descriptions of system calls in the variable NAME. Its includes are
         looked for in that kernel's headers, or in those of the present guest.
         """
-        from kconc_lab.guest.build.builder import kernel_named
+        from kconc_lab.building.builder import kernel_named
         from kconc_lab.programs.descriptions import Descriptions
 
         parser = _Parser("%%calls")

@@ -7,7 +7,7 @@ from kconc_lab import litmus
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.views import Move
-from kconc_lab.explore.target import Named
+from kconc_lab.hunting.target import Named
 from kconc_lab.litmus.embedded import Stepper
 from kconc_lab.widgets.markup import Child, Node, box, button, cells, element, table, text
 from kconc_lab.widgets.subjects import litmus_test

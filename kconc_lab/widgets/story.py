@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kconc_lab.core.run import Run
-from kconc_lab.explore.trace import Event, Trace
+from kconc_lab.trace.trace import Event, Trace
 
 MAX_STEPS = 400
 _DECIMAL_LIMIT = 1 << 16

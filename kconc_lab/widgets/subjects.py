@@ -7,7 +7,7 @@ from kconc_lab import litmus
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.scenario import Scenario
-from kconc_lab.explore.target import Named, Target
+from kconc_lab.hunting.target import Named, Target
 from kconc_lab.litmus.embedded import EmbeddedMachine
 
 _NEEDS_GUEST = "is not a litmus test, so it needs a guest. Run %boot, and give guest=guest."

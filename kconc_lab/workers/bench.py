@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
 
-from kconc_lab.explore.blame import blaming
+from kconc_lab.strategies.blame import blaming
 
 if TYPE_CHECKING:
     from kconc_lab.guest.guest import Guest
@@ -44,8 +44,8 @@ class Bench:
 
     def guest(self, *, parallel: bool) -> Guest:
         """Return a running guest, booting one if need be."""
+        from kconc_lab.building.kernel import Kernel
         from kconc_lab.guest.guest import Guest
-        from kconc_lab.guest.kernel import Kernel
 
         guest, kernel = self._guest, Kernel(Path(self._kernel))
         if guest and guest.is_open and (guest.kernel, guest.parallel) == (kernel, parallel):

@@ -15,7 +15,7 @@ from typing import Any
 import cloudpickle
 
 from kconc_lab.core.errors import InputError
-from kconc_lab.explore.blame import StrategyError
+from kconc_lab.strategies.blame import StrategyError
 from kconc_lab.workers.bench import Job
 
 _FRAME = re.compile(r'  File "(.*)", line (\d+) in (.*)')

@@ -10,10 +10,10 @@ from typing import Any
 
 import distributed
 
+from kconc_lab.building.archive import pack_kernel
+from kconc_lab.building.kernel import Kernel
 from kconc_lab.core.errors import InputError, KconcError, SetupError
-from kconc_lab.core.progress import say
-from kconc_lab.guest.build.archive import pack_kernel
-from kconc_lab.guest.kernel import Kernel
+from kconc_lab.system.progress import say
 from kconc_lab.workers import on_dask
 from kconc_lab.workers.bench import Job
 from kconc_lab.workers.child import WorkerEnded, pack

@@ -7,10 +7,10 @@ from typing import Any
 
 from distributed import get_worker
 
+from kconc_lab.building import imported
+from kconc_lab.building.archive import import_kernel
 from kconc_lab.core.errors import KconcError
-from kconc_lab.core.paths import cache_folder
-from kconc_lab.guest.build import imported
-from kconc_lab.guest.build.archive import import_kernel
+from kconc_lab.system.paths import cache_folder
 from kconc_lab.workers.child import Child
 
 # A pool whose own process was killed never says that it is done.

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kconc_lab.core.errors import KconcError, SetupError
-from kconc_lab.explore.blame import blaming
+from kconc_lab.strategies.blame import blaming
 from kconc_lab.workers.bench import Bench
 
 

@@ -6,10 +6,10 @@ import pytest
 
 from kconc_lab import hunt
 from kconc_lab.cases import cases
-from kconc_lab.explore.exploration import Effort
-from kconc_lab.explore.hunt import search
-from kconc_lab.explore.target import Target
-from kconc_lab.explore.triage import triage
+from kconc_lab.hunting.exploration import Effort
+from kconc_lab.hunting.hunt import search
+from kconc_lab.hunting.target import Target
+from kconc_lab.hunting.triage import triage
 
 pytestmark = pytest.mark.live
 

@@ -4,11 +4,11 @@ import pytest
 
 from kconc_lab import hunt
 from kconc_lab.cases.catalogue import cases
-from kconc_lab.explore.execution import Execution
-from kconc_lab.explore.exploration import Effort
-from kconc_lab.explore.hunt import search
-from kconc_lab.explore.target import Target
-from kconc_lab.explore.trace import Trace
+from kconc_lab.hunting.exploration import Effort
+from kconc_lab.hunting.hunt import search
+from kconc_lab.hunting.target import Target
+from kconc_lab.trace.execution import Execution
+from kconc_lab.trace.trace import Trace
 
 pytestmark = pytest.mark.live
 

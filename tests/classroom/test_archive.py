@@ -14,10 +14,9 @@ import pytest
 from support import MAILBOX, kconc, kconc_json
 
 from kconc_lab import InputError, SetupError, build, doctor, export_kernel, import_kernel
-from kconc_lab.guest import tools
-from kconc_lab.guest.build import builder, imported
-from kconc_lab.guest.build.plugin import clang_version
-from kconc_lab.guest.build.recipe import Recipe
+from kconc_lab.building import builder, imported, tools
+from kconc_lab.building.plugin import clang_version
+from kconc_lab.building.recipe import Recipe
 
 pytestmark = pytest.mark.toolchain
 
@@ -151,7 +150,7 @@ def test_with_an_imported_kernel_doctor_asks_for_no_source(cache, tmp_path, monk
 AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 MAY_READ = "--inh-caps=+dac_read_search --ambient-caps=+dac_read_search"
 WITHOUT_SOURCE = """
-import sys, kconc_lab.cli, kconc_lab.guest.tools as tools
+import sys, kconc_lab.cli, kconc_lab.building.tools as tools
 tools.DEFAULT_SOURCE = (tools.Need("/no/source", "linux-source-6.12"),)
 sys.exit(kconc_lab.cli.main())
 """

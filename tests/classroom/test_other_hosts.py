@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import MAILBOX, ROOT
 
-from kconc_lab.guest import tools
+from kconc_lab.building import tools
 
 HERE = Path(__file__).parent
 

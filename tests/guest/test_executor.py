@@ -6,13 +6,13 @@ import pytest
 from support import WATCH_QUEUE_PROGRAM, WATCH_QUEUE_RELEASE
 
 from kconc_lab import Descriptions, GuestError, InputError, Program, ScenarioError, audit, hunt
-from kconc_lab.core.expected import Expected
-from kconc_lab.explore.pairs import Pair, pairs_in
 from kconc_lab.fuzzing.aim import Aim
 from kconc_lab.fuzzing.bitmap import block_at
 from kconc_lab.guest import qemu
 from kconc_lab.guest.prepared import Prepared
+from kconc_lab.hunting.pairs import Pair, pairs_in
 from kconc_lab.programs.calls import in_sequence
+from kconc_lab.reports.expected import Expected
 
 pytestmark = pytest.mark.live
 

@@ -14,9 +14,9 @@ from elftools.elf.elffile import ELFFile
 from support import MAILBOX, is_running, kconc, kconc_json, program, wait_until
 
 from kconc_lab import Guest, GuestError, InputError, Scenario
+from kconc_lab.building.kernel import Kernel
 from kconc_lab.guest import qemu
 from kconc_lab.guest.home import Home
-from kconc_lab.guest.kernel import Kernel
 
 pytestmark = pytest.mark.live
 

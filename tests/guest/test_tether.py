@@ -4,11 +4,11 @@ import sys
 import pytest
 from support import is_running, wait_until
 
-from kconc_lab.guest.build.cache import drafted, locked
+from kconc_lab.building.cache import drafted, locked
 
 OWNER = """
 import sys, time
-from kconc_lab.guest.tether import Tethered
+from kconc_lab.system.tether import Tethered
 child = Tethered(["sh", "-c", "sleep 60 & echo $!; wait"], sys.stdout.fileno())
 time.sleep(60)
 """
@@ -24,7 +24,7 @@ def test_grandchildren_end_when_the_owner_is_killed():
 
 def test_a_second_builder_waits_for_the_first(tmp_path):
     second = (
-        "import pathlib, sys; from kconc_lab.guest.build.cache import locked\n"
+        "import pathlib, sys; from kconc_lab.building.cache import locked\n"
         "entry = pathlib.Path(sys.argv[1])\n"
         "with locked(entry, 'it'): print(entry.exists())"
     )

@@ -6,9 +6,9 @@ import subprocess
 import pytest
 from support import ROOT
 
-from kconc_lab.guest import tools
-from kconc_lab.guest.build.plugin import build_plugin
-from kconc_lab.guest.sites import SiteTable
+from kconc_lab.building import tools
+from kconc_lab.building.plugin import build_plugin
+from kconc_lab.building.sites import SiteTable
 
 pytestmark = pytest.mark.toolchain
 

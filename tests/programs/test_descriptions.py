@@ -5,7 +5,7 @@ import pytest
 from support import ROOT
 
 from kconc_lab import Descriptions, InputError, Program, call_groups
-from kconc_lab.guest.build.builder import kernel_named
+from kconc_lab.building.builder import kernel_named
 from kconc_lab.programs.constants import TABLE
 from kconc_lab.programs.layout import lay_out
 

@@ -2,7 +2,7 @@ import pytest
 from support import WATCH_QUEUE_PROGRAM, kconc, kconc_json
 
 from kconc_lab import Descriptions, InputError, Program, Scenario
-from kconc_lab.explore.target import Target
+from kconc_lab.hunting.target import Target
 
 # Written for this test, in the forms that syzbot's reproducers take.
 REPRODUCER = r"""

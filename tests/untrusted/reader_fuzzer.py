@@ -13,8 +13,8 @@ WATCHED = {
     "litmus": ["kconc_lab.litmus.reader"],
     "program": ["kconc_lab.programs"],
     "description": ["kconc_lab.programs"],
-    "report": ["kconc_lab.core", "kconc_lab.guest.reports"],
-    "trace": ["kconc_lab.explore"],
+    "report": ["kconc_lab.reports"],
+    "trace": ["kconc_lab.trace", "kconc_lab.strategies"],
 }
 
 
@@ -48,9 +48,9 @@ def description():
 
 
 def report():
-    from kconc_lab.core.expected import Expected
     from kconc_lab.core.site import Frame
-    from kconc_lab.guest.reports import parse_report
+    from kconc_lab.reports.console import parse_report
+    from kconc_lab.reports.expected import Expected
 
     def read(data):
         text = text_in(data)
@@ -68,9 +68,9 @@ def trace():
     from kconc_lab.core.scenario import Scenario
     from kconc_lab.core.schedule import Schedule
     from kconc_lab.core.site import Site
-    from kconc_lab.explore.combined import Combined
     from kconc_lab.native._trace import ffi
     from kconc_lab.native.events import decode
+    from kconc_lab.strategies.default import Combined
 
     def site(number):
         return Site(number, "load", "plain", 8, "", (), True)

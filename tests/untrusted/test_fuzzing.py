@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, STRESS
 
-from kconc_lab.guest import tools
+from kconc_lab.building import tools
 from kconc_lab.native._trace import ffi, lib
 
 pytestmark = pytest.mark.toolchain

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import FENCES
 from kconc_lab.core.site import Frame
-from kconc_lab.explore.segments.run_graph import RunGraph
 from kconc_lab.litmus.embedded.places import UPGRADES
+from kconc_lab.trace.run_graph import RunGraph
 
 
 @dataclass

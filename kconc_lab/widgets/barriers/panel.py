@@ -10,10 +10,10 @@ from kconc_lab.core.errors import InputError, KconcError
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.place import Place
 from kconc_lab.core.site import Frame
-from kconc_lab.explore.diagnosis.diagnose import diagnose
-from kconc_lab.explore.diagnosis.result import Diagnosis
-from kconc_lab.explore.hunt import Hunt, hunt
-from kconc_lab.explore.target import Named, Target
+from kconc_lab.diagnosis.diagnose import diagnose
+from kconc_lab.diagnosis.result import Diagnosis
+from kconc_lab.hunting.hunt import Hunt, hunt
+from kconc_lab.hunting.target import Named, Target
 from kconc_lab.litmus import Test
 from kconc_lab.widgets.barriers.lines import Line, lines_of
 from kconc_lab.widgets.listing import dedented

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from kconc_lab.core.machine import Machine
-from kconc_lab.explore.background_hunt import BackgroundHunt
-from kconc_lab.explore.exploration import DEFAULT_RUNS, Effort
-from kconc_lab.explore.registry import StrategyName, name_of
-from kconc_lab.explore.target import Named
+from kconc_lab.hunting.background_hunt import BackgroundHunt
+from kconc_lab.hunting.exploration import DEFAULT_RUNS, Effort
+from kconc_lab.hunting.target import Named
 from kconc_lab.litmus import Test
+from kconc_lab.strategies.registry import StrategyName, name_of
 from kconc_lab.widgets.burst.controls import BurstView
 from kconc_lab.widgets.subjects import machine_and_target
 

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from kconc_lab.core.finding import Finding
-from kconc_lab.explore.background import Background, Found, Sample
+from kconc_lab.hunting.background import Background, Found, Sample
 from kconc_lab.widgets.burst import plots
 from kconc_lab.widgets.markup import (
     Child,

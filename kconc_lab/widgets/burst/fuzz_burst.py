@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from kconc_lab.core.files import File
-from kconc_lab.explore.registry import name_of
 from kconc_lab.fuzzing.api import Fuzzing
 from kconc_lab.fuzzing.campaign import Campaign
 from kconc_lab.fuzzing.folder import fresh_folder
 from kconc_lab.fuzzing.request import Request
+from kconc_lab.strategies.registry import name_of
 from kconc_lab.widgets.burst.controls import BurstView
 
 

@@ -7,7 +7,7 @@ from bokeh.layouts import column, row
 from bokeh.models import ColumnDataSource
 
 from kconc_lab.experiments.style import styled_figure
-from kconc_lab.explore.background import Sample
+from kconc_lab.hunting.background import Sample
 
 _LINE = "#2b8fe0"
 _RATE_SAMPLES = 5

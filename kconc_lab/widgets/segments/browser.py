@@ -10,12 +10,12 @@ from kconc_lab.core.errors import InputError
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule
-from kconc_lab.explore.segments.forbidden import Forbidden
-from kconc_lab.explore.segments.parts import Edge, Vertex, as_networkx
-from kconc_lab.explore.segments.run_graph import Recomposition, RunGraph, Segment
-from kconc_lab.explore.target import Named, Target
+from kconc_lab.hunting.target import Named, Target
 from kconc_lab.litmus import Test
 from kconc_lab.native.coverage import Coverage
+from kconc_lab.trace.forbidden import Forbidden
+from kconc_lab.trace.parts import Edge, Vertex, as_networkx
+from kconc_lab.trace.run_graph import Recomposition, RunGraph, Segment
 from kconc_lab.widgets.markup import Child, Intent, Node, box, button, element, text
 from kconc_lab.widgets.results import run_banner
 from kconc_lab.widgets.segments.drawing import SegmentDrawing

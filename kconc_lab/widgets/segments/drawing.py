@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 
 from kconc_lab.core.site import Frame
-from kconc_lab.explore.segments.parts import Edge, Vertex
+from kconc_lab.trace.parts import Edge, Vertex
 from kconc_lab.widgets.markup import Intent, Node, element, selectable
 
 _WIDTH, _HEIGHT, _GAP, _ROW, _TOP = 230, 58, 130, 76, 24

@@ -6,9 +6,9 @@ from typing import cast
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.finding import Finding
-from kconc_lab.explore.replay import schedule_on
-from kconc_lab.explore.stepping import Steppable, step
-from kconc_lab.explore.target import Named, Target
+from kconc_lab.hunting.replay import schedule_on
+from kconc_lab.hunting.stepping import Steppable, step
+from kconc_lab.hunting.target import Named, Target
 from kconc_lab.litmus import Test
 from kconc_lab.litmus.embedded import EmbeddedMachine, Stepper
 from kconc_lab.widgets.subjects import litmus_test

@@ -9,7 +9,7 @@ from kconc_lab.core.errors import InputError, KconcError
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.views import Move, State
-from kconc_lab.explore.target import Named
+from kconc_lab.hunting.target import Named
 from kconc_lab.litmus import Test
 from kconc_lab.widgets.markup import Child, Node, box, button, text
 from kconc_lab.widgets.results import banner

@@ -1,0 +1,94 @@
+"""A built guest kernel: a folder in the cache that never changes."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from kconc_lab.building.recipe import Recipe
+from kconc_lab.building.sites import SiteTable
+from kconc_lab.building.symbols import Symbols
+
+
+@dataclass(frozen=True, repr=False)
+class Kernel:
+    """What `build` returns, and what a guest boots."""
+
+    folder: Path
+
+    @property
+    def hash(self) -> str:
+        """Identifies the source, the configuration, the compiler and our own code."""
+        return self.folder.name
+
+    @property
+    def vmlinux(self) -> Path:
+        return self.folder / "vmlinux"
+
+    @property
+    def initramfs(self) -> Path:
+        return self.folder / "initramfs.cpio"
+
+    @property
+    def agent(self) -> Path:
+        """The header and objects that a user scenario is built with."""
+        return self.folder / "agent"
+
+    @property
+    def tree(self) -> Path:
+        """The headers, and the source files that were compiled."""
+        return self.folder / "tree"
+
+    @property
+    def headers(self) -> Path:
+        """Those for user programs."""
+        return self.tree / "usr/include"
+
+    @cached_property
+    def _manifest(self) -> dict[str, Any]:
+        return dict(json.loads((self.folder / "manifest.json").read_bytes()))
+
+    @property
+    def release(self) -> str:
+        """The Linux version."""
+        return str(self._manifest["release"])
+
+    @property
+    def dropped(self) -> list[str]:
+        """Each option of the user's configuration that this kernel lacks, with the reason."""
+        return list(self._manifest["dropped"])
+
+    @property
+    def reverts(self) -> list[str]:
+        """The cases whose fix a scenario can revert."""
+        return list(self._manifest.get("reverts", ()))
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe.from_record(self._manifest["recipe"])
+
+    @property
+    def module_flags(self) -> list[str]:
+        """The compiler's flags for a kernel scenario, to be used from `tree`."""
+        return list(self._manifest["module_flags"])
+
+    @cached_property
+    def symbols(self) -> Symbols:
+        return Symbols(self.vmlinux)
+
+    @cached_property
+    def sites(self) -> SiteTable:
+        return SiteTable(self.vmlinux)
+
+    def source_lines(self, file: str) -> list[str]:
+        """Return the lines of one of the kernel's files, or none if it was not kept."""
+        path = (self.tree / file).resolve()
+        if not path.is_relative_to(self.tree.resolve()) or not path.is_file():
+            return []
+        return path.read_text(errors="replace").split("\n")
+
+    def __repr__(self) -> str:
+        return f"<Kernel Linux {self.release}, {self.hash}>"

@@ -1,0 +1,206 @@
+"""What a diagnosis came to, and its text for a mailing list."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from kconc_lab.core.schedule import FENCES, Schedule
+from kconc_lab.core.site import Site
+from kconc_lab.diagnosis.barrier import Barrier, Fix
+from kconc_lab.diagnosis.trials import Trial
+from kconc_lab.hunting.hunt import Hunt
+
+_WIDTH = 72
+_FRAMES_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Access:
+    """One of the accesses on the cycle, with its line of source."""
+
+    site: Site
+    source: str
+
+
+@dataclass(frozen=True)
+class Side:
+    """A thread's two accesses on the cycle, in program order."""
+
+    thread: int
+    first: Access
+    second: Access
+    reordered: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis:
+    """The hunt, and for a reordering: its accesses, its litmus test, and the candidates tried.
+
+    `lkmm_allows` is exact LKMM's word on the bug. `diffs` has a patch for each fix that has one
+    obvious edit, and `confirmation` is the hunt on the code with the best fix's patch.
+    """
+
+    hunt: Hunt
+    sides: tuple[Side, ...] = ()
+    litmus: str | None = None
+    lkmm_allows: bool | None = None
+    trials: tuple[Trial, ...] = ()
+    diffs: Mapping[Fix, str] = field(default_factory=dict)
+    confirmation: Hunt | None = None
+
+    @property
+    def fixes(self) -> list[Fix]:
+        """The sets of barriers that held in the guest and under LKMM, best first."""
+        return [trial.fix for trial in self.trials if trial.held]
+
+    @property
+    def diff(self) -> str | None:
+        """The best fix as a patch."""
+        return self.diffs.get(self.fixes[0]) if self.fixes else None
+
+    def __repr__(self) -> str:
+        return "\n\n".join(_paragraphs(self))
+
+
+def _prose(text: str, first: str = "", rest: str = "") -> str:
+    return textwrap.fill(
+        text,
+        _WIDTH,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _paragraphs(diagnosis: Diagnosis) -> Iterator[str]:
+    finding = diagnosis.hunt.finding
+    if not finding:
+        yield repr(diagnosis.hunt)
+        return
+    yield "\n".join(repr(finding.report).split("\n")[: _FRAMES_SHOWN + 1])
+    changes = [f"the barriers at {place} switched off" for place in finding.schedule.without]
+    changes += [f"{barrier} added" for barrier in finding.schedule.added]
+    yield _prose(
+        f"This ran on {finding.machine}, with reordering emulated at the strengths that the Linux "
+        "Kernel Memory Model (LKMM) gives each primitive. It was not seen on weakly ordered "
+        f"hardware. The scenario is {finding.scenario.name}"
+        f"{''.join(f', with {change}' for change in changes)}."
+    )
+    if finding.kind != "reordering":
+        yield "It needs no reordering, only this interleaving, so no barrier helps:"
+        steps = finding.steps() or ["the threads run one after another"]
+        yield "\n".join(_prose(step, "  - ", "    ") for step in steps)
+        return
+
+    yield from map(_side, diagnosis.sides)
+    if diagnosis.lkmm_allows:
+        yield "Exact LKMM allows this execution: see the litmus test below."
+    else:
+        yield _prose(
+            "CAUTION: exact LKMM forbids the litmus test below, which was made from this "
+            "execution. Do not rely on this report."
+        )
+    yield from _verdicts(diagnosis.trials, diagnosis.diffs)
+    if diagnosis.fixes and any(_could_move(b, diagnosis.sides) for b in diagnosis.fixes[0]):
+        yield _prose(
+            "For this execution a fence does as well anywhere between its two accesses. It may "
+            "read better in the caller, but only a line with an access of its own can be tried."
+        )
+    yield from _patch(diagnosis, finding.schedule)
+    yield from (_prose(f"Note: {note}.") for note in diagnosis.hunt.notes)
+    yield "The litmus test, with every access marked:"
+    yield (diagnosis.litmus or "").rstrip()
+
+
+def _could_move(barrier: Barrier, sides: tuple[Side, ...]) -> bool:
+    """Whether it is a fence at a pair's second access, with the first in another function."""
+    return barrier.barrier in FENCES and any(
+        barrier.is_at(side.second.site)
+        and side.first.site.frames[-1].function != side.second.site.frames[-1].function
+        for side in sides
+    )
+
+
+def _side(side: Side) -> str:
+    kinds = ["load" if a.site.kind == "load" else "store" for a in (side.first, side.second)]
+    if not side.reordered:
+        claim = f"thread{side.thread} made these in program order:"
+    elif kinds == ["store", "store"]:
+        claim = f"In thread{side.thread}, store A became visible after store B:"
+    elif kinds[0] == "store":
+        claim = f"In thread{side.thread}, store A became visible after load B was done:"
+    else:
+        claim = f"In thread{side.thread}, load B read a value from before load A:"
+    lines = [claim, ""]
+    labels = ("A:", "B:") if side.reordered else ("1.", "2.")
+    for label, access in zip(labels, (side.first, side.second), strict=True):
+        lines.append(_prose(str(access.site), f"  {label} ", "     "))
+        if access.source:
+            lines.append(f"         {access.source}")
+    return "\n".join(lines)
+
+
+def _fix_in_words(fix: Fix) -> str:
+    return " and ".join(
+        f"{b.barrier}() before {b.file}:{b.line}"
+        if b.barrier in FENCES
+        else f"{b.barrier} on the access at {b.file}:{b.line}"
+        for b in fix
+    )
+
+
+def _silence(runs: int, exhausted: bool) -> str:
+    return f"no failure in {runs} runs ({'nothing left to try' if exhausted else 'budget spent'})"
+
+
+def _entry(trial: Trial, bullet: str) -> str:
+    if trial.failure:
+        guest = f"failed again in run {trial.runs}: {trial.failure}"
+    else:
+        guest = _silence(trial.runs, trial.exhausted)
+    model = "LKMM forbids the execution" if trial.lkmm_forbids else "LKMM still allows it"
+    indent = " " * len(bullet)
+    heading = _prose(_fix_in_words(trial.fix), bullet, indent)
+    return f"{heading}\n{_prose(f'{guest}; {model}', indent + '  ', indent + '  ')}"
+
+
+def _new_code(diff: str) -> str:
+    added = (line[1:].strip() for line in diff.split("\n") if re.match(r"\+\s", line))
+    return "".join(f"\n         {line}" for line in added)
+
+
+def _verdicts(trials: tuple[Trial, ...], diffs: Mapping[Fix, str]) -> Iterator[str]:
+    if held := [trial for trial in trials if trial.held]:
+        yield "Fixes that held, weakest first:"
+        yield "\n".join(
+            _entry(trial, f"  {n}. ") + _new_code(diffs.get(trial.fix, ""))
+            for n, trial in enumerate(held, start=1)
+        )
+    else:
+        yield "No candidate held, so barriers alone may not be the cure."
+    if failed := [trial for trial in trials if not trial.held]:
+        yield "Candidates that did not hold:"
+        yield "\n".join(_entry(trial, "  - ") for trial in failed)
+
+
+def _patch(diagnosis: Diagnosis, schedule: Schedule) -> Iterator[str]:
+    if not diagnosis.fixes:
+        return
+    if not diagnosis.diff:
+        cause = "the first fix has no one obvious edit"
+        if schedule.without or schedule.added:
+            cause = "barriers were switched off or added, so the source is not what ran"
+        yield _prose(f"There is no patch to show or to compile: {cause}.")
+        return
+    confirmation = diagnosis.confirmation
+    if not confirmation:
+        status = "It has not been compiled: --confirm does that, and hunts again."
+    elif confirmation.run and confirmation.run.report:
+        status = f"Compiled and hunted again, it STILL FAILS: {confirmation.run.report.title}."
+    else:
+        silence = _silence(confirmation.runs, confirmation.exhausted)
+        status = f"Compiled and hunted again, it gave {silence}."
+    yield _prose(f"The first fix as a patch. {status}")
+    yield diagnosis.diff

@@ -1,1 +1,0 @@
-"""Searching for bugs on any Machine: strategies, hunting, triage and replay."""

@@ -1,0 +1,1 @@
+"""The search loop, its result, and what follows a report: triage, replay and audits."""

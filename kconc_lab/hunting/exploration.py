@@ -1,0 +1,102 @@
+"""The loop between a strategy and a machine, which hunts and comparisons share."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+
+from kconc_lab.core.errors import InputError, ScenarioError
+from kconc_lab.core.machine import Machine
+from kconc_lab.core.run import Run
+from kconc_lab.core.schedule import Schedule
+from kconc_lab.hunting.target import Target
+from kconc_lab.programs.program import lacks_a_race
+from kconc_lab.strategies.blame import StrategyError, blaming, call_and_locate
+from kconc_lab.strategies.deeper import ThenDeeper
+from kconc_lab.strategies.registry import StrategyName, strategy_named
+
+DEFAULT_RUNS = 2000
+
+Guard = Callable[[], AbstractContextManager[object]]
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How to search, and for how long."""
+
+    strategy: StrategyName = "default"
+    runs: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        strategy_named(self.strategy)
+        if self.runs is not None and self.runs < 1:
+            raise InputError(f"a hunt needs at least one run, not {self.runs}.")
+
+
+class Exploration:
+    """Yields runs until the strategy or the budget is spent.
+
+    `guard` surrounds each call of the strategy. `seconds` leaves out the caller's own work.
+    """
+
+    def __init__(
+        self, machine: Machine, target: Target, effort: Effort, guard: Guard = blaming
+    ) -> None:
+        if lacks_a_race(target.scenario):
+            raise InputError(
+                f"{target.scenario.name} has no racing pair. Write (async) after the first of "
+                "two calls, or let `kconc hunt` choose them and use its finding."
+            )
+        self.runs, self.seconds = 0, 0.0
+        self.exhausted_at: int | None = None
+        self._machine, self._target, self._guard = machine, target, guard
+        self._budget = effort.runs or DEFAULT_RUNS
+        chosen = strategy_named(effort.strategy)
+        with guard():
+            self._strategy = chosen(target.serial, effort.seed)
+        if effort.strategy == "default" and effort.runs:
+            self._strategy = ThenDeeper(self._strategy, effort.seed)
+
+    def __iter__(self) -> Iterator[Run]:
+        resumed = time.perf_counter()
+        while run := self._next_run():
+            self.runs += 1
+            self.seconds += time.perf_counter() - resumed
+            yield run
+            resumed = time.perf_counter()
+            with self._guard():
+                self._strategy.observe(run)
+
+    def blind_spots(self) -> list[str]:
+        with self._guard():
+            return [str(spot) for spot in self._strategy.blind_spots()]
+
+    def _next_run(self) -> Run | None:
+        strategy, target = self._strategy, self._target
+        with self._guard():
+            proposal, returned_at = call_and_locate(strategy.propose)
+        is_past_the_end = isinstance(strategy, ThenDeeper) and strategy.has_taken_over
+        if self.exhausted_at is None and (proposal is None or is_past_the_end):
+            self.exhausted_at = self.runs
+        if proposal is None or self.runs >= self._budget:
+            return None
+        if not isinstance(proposal, Schedule):
+            kind = type(proposal).__name__
+            raise StrategyError(
+                f"propose() returned a {kind}. Return a Schedule or None.", returned_at
+            )
+        # The barriers are the target's, so no strategy can make its task easier, or another one.
+        schedule = replace(proposal, without=target.without, added=target.added)
+        try:
+            return self._machine.run(target.scenario, schedule)
+        except (InputError, AttributeError, TypeError, OverflowError) as error:
+            if isinstance(error, ScenarioError) or self._is_blameless(schedule):
+                raise
+            raise StrategyError(f"this schedule is impossible: {error}", returned_at) from None
+
+    def _is_blameless(self, schedule: Schedule) -> bool:
+        """A first run also meets the target's own mistakes, such as a place with no barrier."""
+        if not self.runs and schedule != self._target.serial:
+            self._machine.run(self._target.scenario, self._target.serial)
+        return schedule == self._target.serial or schedule.is_parallel

@@ -1,0 +1,1 @@
+"""Kernel reports: reading them, giving them titles, and comparing them."""

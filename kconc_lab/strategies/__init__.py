@@ -1,0 +1,1 @@
+"""Every search, on the public interface of Strategy."""

@@ -1,0 +1,58 @@
+"""Orders of more than four accesses to one location, which no segment holds."""
+
+import itertools
+from collections import defaultdict
+
+import numpy as np
+
+from kconc_lab.core.run import Run
+from kconc_lab.core.schedule import Schedule
+from kconc_lab.strategies.profiling import Profiling
+from kconc_lab.trace.graph import LOCK, READS, WRITES, Graph, Plan
+from kconc_lab.trace.points import schedule_for
+
+_LENGTHS = range(5, 17)
+_MAX_SCHEDULES = 32
+
+
+class Lockstep(Profiling):
+    """Makes two threads alternate on a location, on as many locations in one run as fit."""
+
+    def __init__(self, base: Schedule, seed: int) -> None:
+        super().__init__(base, seed)
+        self._waiting: dict[tuple[int, ...], tuple[Graph, list[int]]] = {}
+        self._made = 0
+
+    def explore(self) -> Schedule | None:
+        while self._waiting and self._made < _MAX_SCHEDULES:
+            chains = self.random.sample(list(self._waiting.items()), len(self._waiting))
+            first, (graph, chain) = chains[0]
+            del self._waiting[first]
+            if not (plan := Plan(graph)).add(itertools.pairwise(chain)):
+                continue
+            for labels, (source, chain) in chains[1:]:
+                if source is graph and plan.add(itertools.pairwise(chain)):
+                    del self._waiting[labels]
+            self._made += 1
+            return schedule_for(graph, plan.sort(sticky=True), self.base)
+        return None
+
+    def observe(self, run: Run) -> None:
+        super().observe(run)
+        if not run.schedule.is_serial:
+            return
+        vertices = (graph := Graph(run)).vertices
+        roles = vertices["role"]
+        locations: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for vertex in np.flatnonzero(
+            (roles & (READS | WRITES) != 0) & (roles & LOCK == 0)
+        ).tolist():
+            locations[vertices["address"][vertex]][vertices["thread"][vertex]].append(vertex)
+        for threads in locations.values():
+            for one, other in itertools.permutations(threads.values(), 2):
+                chain = [*itertools.chain(*zip(one, other, strict=False)), *one[len(other) :][:1]]
+                if len(chain := chain[: _LENGTHS[-1]]) in _LENGTHS:
+                    self._waiting[tuple(vertices["label"][chain].tolist())] = graph, chain
+
+    def blind_spots(self) -> list[str]:
+        return [f"{len(self._waiting)} orders that alternate on one location"] * bool(self._waiting)

@@ -1,0 +1,1 @@
+"""The search for missing barriers, after OZZ."""

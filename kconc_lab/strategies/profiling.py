@@ -1,0 +1,34 @@
+"""The start that most strategies share: two serial runs."""
+
+from dataclasses import replace
+
+from kconc_lab.core.run import Run
+from kconc_lab.core.schedule import Schedule
+from kconc_lab.strategies.strategy import Strategy
+
+REORDERINGS = "reorderings of any kind"
+
+
+class Profiling(Strategy):
+    """Runs the threads one after another, forwards and backwards, and then asks `explore`."""
+
+    def __init__(self, base: Schedule, seed: int) -> None:
+        super().__init__(base, seed)
+        self.threads = self._runs = 0
+
+    def propose(self) -> Schedule | None:
+        if self._runs == 0:
+            return self.base
+        if self._runs == 1:
+            return replace(self.base, order=tuple(reversed(range(self.threads))))
+        return self.explore()
+
+    def explore(self) -> Schedule | None:
+        """Propose a schedule, now that the profile is there."""
+        return None
+
+    def observe(self, run: Run) -> None:
+        self.threads, self._runs = run.threads, self._runs + 1
+
+    def blind_spots(self) -> list[str]:
+        return [REORDERINGS]

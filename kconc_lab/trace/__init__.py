@@ -1,0 +1,1 @@
+"""What a run means: conflicts, locksets, the order among accesses, and segments."""

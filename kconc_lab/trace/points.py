@@ -1,0 +1,44 @@
+"""From an order of a graph's vertices to scheduling points."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kconc_lab.core.run import Run
+from kconc_lab.core.schedule import Schedule, Switch
+from kconc_lab.native.structs import Array
+from kconc_lab.trace.graph import END, READS, WRITES, Graph, point_of
+from kconc_lab.trace.pointers import is_pointer
+
+
+def schedule_for(graph: Graph, sequence: Array, base: Schedule) -> Schedule:
+    """Switch wherever the thread changes. `base` gives the barriers that are off or added."""
+    threads = graph.vertices["thread"][sequence]
+    switches = []
+    for step in np.flatnonzero(threads[1:] != threads[:-1]).tolist():
+        last, to = int(sequence[step]), int(threads[step + 1])
+        if graph.threads > 2 or graph.vertices["role"][last] != END:
+            switches.append(_switch_from(graph, last, to))
+    order = tuple(dict.fromkeys(threads.tolist()))
+    return replace(base, order=order, switches=tuple(switches), holds=(), old_reads=())
+
+
+def as_traced(run: Run) -> Schedule:
+    """Give a schedule for the order in which a parallel run's shared accesses were traced."""
+    graph, base = Graph(run), replace(run.schedule, policy=None)
+    return schedule_for(graph, np.arange(len(graph.vertices)), base)
+
+
+def _switch_from(graph: Graph, last: int, to: int) -> Switch:
+    """Choose a place between a thread's last vertex and its next.
+
+    The accesses in between have no conflict in this graph, but may have one in the new run.
+    A thread that is about to write stops late, so that it has made its checks. One that has
+    just loaded a pointer stops early, as the other thread may free what it points to.
+    """
+    vertices = graph.vertices
+    following = graph.next_in_thread(last)
+    holds_pointer = vertices["role"][last] == READS and is_pointer(graph.values[last])
+    if following is not None and vertices["role"][following] & WRITES and not holds_pointer:
+        return Switch(point_of(int(vertices["label"][following])), to)
+    return Switch(point_of(int(vertices["label"][last])), to, after=True)

@@ -1,0 +1,212 @@
+"""Copying and hooking a source, on a tree with only the files that we touch."""
+
+import shutil
+import subprocess
+import sys
+import tarfile
+
+import pytest
+
+from kconc_lab import BuildError, InputError
+from kconc_lab.building import anchors, scope
+from kconc_lab.building.source import open_source
+from kconc_lab.building.tree import Tree, trees_folder
+
+SHADOW = """
+void kasan_poison(const void *addr, size_t size,
+\t\t  u8 value, bool init)
+{
+}
+void kasan_unpoison(const void *addr, size_t size, bool init)
+{
+}
+"""
+
+
+@pytest.fixture
+def linux(tmp_path, monkeypatch):
+    monkeypatch.setenv("KCONC_CACHE", str(tmp_path / "cache"))
+    files = dict.fromkeys([*anchors.ANCHORS, "fs/a.c", "fs/b.c", "fs/a.o", ".config"], "\n")
+    files["kernel/sched/build_utility.c"] = '#include "wait_bit.c"\n#include "wait.c"\n'
+    files["mm/kasan/shadow.c"] = SHADOW
+    files["include/asm-generic/vmlinux.lds.h"] = "#define ELF_DETAILS \\\n\t.comment\n"
+    for name, text in files.items():
+        path = tmp_path / "my linux" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    return tmp_path / "my linux"
+
+
+@pytest.fixture
+def update(tmp_path):
+    plugin = tmp_path / "pass.so"
+    plugin.write_bytes(b"")
+
+    def run(source, instrument=()):
+        tree = Tree(tmp_path / "entry", lock=0)
+        tree.update(open_source(str(source)), plugin, instrument)
+        return tree.top
+
+    return run
+
+
+def stamps(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(p.relative_to(folder)): (p.stat().st_ino, p.stat().st_mtime_ns) for p in files}
+
+
+def test_the_copy_is_hooked_and_the_users_tree_is_not_touched(linux, update):
+    before = stamps(linux)
+    top = update(linux)
+    assert stamps(linux) == before
+    assert (top / "mm/kasan/shadow.c").read_text().count("__kconc_forget(addr, size)") == 2
+    assert (top / "kernel/kconc/runtime/turn.c").exists()
+    assert not (top / "fs/a.o").exists()
+    assert not (top / ".config").exists()
+
+
+def test_an_edit_to_one_file_changes_only_that_file(linux, update):
+    before = stamps(update(linux))
+    (linux / "fs/a.c").write_text("int edited;\n")
+    (linux / "fs/b.c").touch()
+    after = stamps(update(linux))
+    assert [name for name in after if after[name] != before[name]] == ["fs/a.c"]
+
+
+def test_an_edit_to_a_hooked_file_is_hooked_once(linux, update):
+    update(linux)
+    (linux / "kernel/Makefile").write_text("obj-y += mine.o\n")
+    assert (update(linux) / "kernel/Makefile").read_text().split() == [
+        *("obj-y", "+=", "mine.o"),
+        *("obj-y", "+=", "kconc/"),
+    ]
+
+
+def test_a_removed_file_goes(linux, update):
+    update(linux)
+    (linux / "fs/b.c").unlink()
+    assert not (update(linux) / "fs/b.c").exists()
+
+
+def test_content_and_not_time_identifies_a_source(linux):
+    first = open_source(str(linux)).content
+    (linux / "fs/a.c").write_text("x")
+    assert open_source(str(linux)).content != first
+    (linux / "fs/a.c").write_text("\n")
+    assert open_source(str(linux)).content == first
+
+
+@pytest.mark.parametrize("top", ["linux-6.12", "."])
+def test_a_tarball_is_unpacked_and_hooked_once(linux, update, tmp_path, top):
+    with tarfile.open(tmp_path / "linux.tar.gz", "w:gz") as archive:
+        archive.add(linux, top)
+    update(tmp_path / "linux.tar.gz")
+    assert (update(tmp_path / "linux.tar.gz") / "Kconfig").read_text().count("kconc") == 1
+
+
+def test_a_broken_tarball_is_named(linux, update, tmp_path):
+    (tmp_path / "bad.tar.xz").write_text("not an archive")
+    with pytest.raises(BuildError, match=r"cannot unpack .*bad\.tar\.xz"):
+        update(tmp_path / "bad.tar.xz")
+
+
+def test_a_folder_that_is_not_linux_is_refused(linux, update):
+    with pytest.raises(InputError, match="not a Linux source tree"):
+        update(linux / "fs")
+
+
+def test_a_missing_anchor_names_its_file(linux, update):
+    (linux / "mm/kasan/shadow.c").write_text("")
+    with pytest.raises(BuildError, match=r"mm/kasan/shadow\.c.*kasan_poison"):
+        update(linux)
+
+
+@pytest.mark.parametrize(("target", "gets_pass"), [("fs/a", True), ("fs/b", False)])
+def test_the_pass_needs_only_kbuilds_lists_of_objects(linux, update, target, gets_pass):
+    top = update(linux)
+    rules = "include scripts/Makefile.lib\n%.o: %.c ; @echo $(_c_flags)"
+    command = ["make", "-Bf-", "srctree=.", "real-obj-y=fs/a.o", f"{target}.o"]
+    flags = subprocess.check_output(command, input=rules, cwd=top, text=True)
+    assert ("-fpass-plugin" in flags) == gets_pass
+
+
+def test_a_kernel_that_the_pass_never_saw_is_refused(linux, update, tmp_path):
+    shutil.copy(sys.executable, update(linux) / "vmlinux")
+    with pytest.raises(BuildError, match=r"scripts/Makefile\.lib: the kernel was built without"):
+        Tree(tmp_path / "entry", lock=0).require_sites()
+
+
+def test_instrumenting_a_path_that_is_not_there_is_refused(linux, update):
+    with pytest.raises(InputError, match=r"fs/c\.c"):
+        update(linux, ["fs/c.c"])
+
+
+@pytest.mark.parametrize("path", ["../x.c", "/fs", "$(shell id)", "kernel/sched", "mm/slub.c"])
+def test_paths_that_cannot_be_instrumented_are_refused(path):
+    with pytest.raises(InputError, match="cannot instrument"):
+        scope.checked_path(path)
+
+
+def test_products_of_the_users_own_builds_are_not_source(linux, update):
+    first = open_source(str(linux)).content
+    made = ("kernel/bounds.s", "kernel/.bounds.s.cmd", "tags", "fs/a.c~")
+    for name in (*made, "out/.config", "out/source", "out/Makefile"):
+        (linux / name).parent.mkdir(exist_ok=True)
+        (linux / name).write_text("made for another configuration")
+    assert open_source(str(linux)).content == first
+    assert not (update(linux) / "kernel/bounds.s").exists()
+
+
+@pytest.mark.parametrize("relative", [False, True])
+def test_a_linked_folder_is_copied_so_that_make_cannot_write_in_it(
+    linux, update, tmp_path, relative
+):
+    driver = tmp_path / "driver"
+    driver.mkdir()
+    (driver / "mine.c").write_text("old")
+    (driver / "loop").symlink_to(driver)
+    (linux / "fs/mine").symlink_to("../../driver" if relative else driver)
+    (linux / "fs/inside").symlink_to("../mm")
+    update(linux)
+    (driver / "mine.c").write_text("new")
+    top = update(linux)
+    assert not (top / "fs/mine").is_symlink()
+    assert (top / "fs/mine/mine.c").read_text() == "new"
+    assert (top / "fs/inside").resolve() == top / "mm"
+
+
+def test_a_folder_may_become_a_file(linux, update):
+    (linux / "fs/c").mkdir()
+    (linux / "fs/c/d.c").touch()
+    update(linux)
+    shutil.rmtree(linux / "fs/c")
+    (linux / "fs/c").write_text("file")
+    assert (update(linux) / "fs/c").read_text() == "file"
+
+
+def test_edits_last_until_the_next_update(linux, update, tmp_path):
+    top, tree = update(linux), Tree(tmp_path / "entry", lock=0)
+    tree.edit({"fs/a.c": "int first;\n"})
+    tree.edit({"fs/a.c": "int second;\n"})
+    assert ((top / "fs/a.c").read_text(), tree.unedited("fs/a.c")) == ("int second;\n", "\n")
+    assert (update(linux) / "fs/a.c").read_text() == "\n"
+
+
+def test_making_the_same_edit_again_gives_make_nothing_to_do(linux, update, tmp_path):
+    top, tree = update(linux), Tree(tmp_path / "entry", lock=0)
+    tree.edit({"fs/a.c": "int edited;\n"})
+    before = stamps(top)
+    tree.update(open_source(str(linux)), tmp_path / "pass.so", (), ["fs/a.c"])
+    tree.edit({"fs/a.c": "int edited;\n"})
+    assert stamps(top) == before
+
+
+def test_a_cache_with_a_space_has_its_trees_elsewhere(tmp_path, monkeypatch):
+    monkeypatch.setattr("kconc_lab.building.tree._SPARE", tmp_path)
+    places = []
+    for name in ("caché", "my cache", "my other:cache"):
+        monkeypatch.setenv("KCONC_CACHE", str(tmp_path / name))
+        places.append(str(trees_folder().relative_to(tmp_path)))
+    assert places[0] == "caché/trees"
+    assert len(set(places)) == 3
+    assert not set(" :") & set("".join(places))

@@ -1,0 +1,100 @@
+"""The reports here are made up, in the layouts that Linux and syzbot print."""
+
+import pytest
+
+from kconc_lab import InputError
+from kconc_lab.core.report import Report
+from kconc_lab.core.site import Frame
+from kconc_lab.reports.expected import Expected
+
+X86 = """\
+[   51.100001][ T412] Oops: general protection fault, probably for non-canonical address 0xdffffc00
+[   51.100002][ T412] KASAN: null-ptr-deref in range [0x0000000000000000-0x0000000000000007]
+[   51.100003][ T412] CPU: 1 PID: 412 Comm: reader Not tainted 6.6.0 #1
+[   51.100004][ T412] RIP: 0010:pipe_read.isra.0+0x2a1/0x9c0
+[   51.100005][ T412] Code: 48 89 df e8 00 00 00 00
+[   51.100006][ T412] Call Trace:
+[   51.100007][ T412]  <TASK>
+[   51.100008][ T412]  ? die_addr+0x3c/0xa0
+[   51.100009][ T412]  vfs_read+0x4d0/0x700
+[   51.100010][ T412]  __x64_sys_read+0x10/0x20
+[   51.100011][ T412] RIP: 0033:0x7f0000000001
+[   51.100012][ T412]  </TASK>
+"""
+COLOURED = X86.replace("[   ", "\x1b[32m[   ").replace("] ", "] \x1b[0m")
+ARM64 = """\
+Jan 02 03:04:05 board kernel: Unable to handle kernel NULL pointer dereference at virtual address 0
+Jan 02 03:04:05 board kernel: Internal error: Oops: 0000000096000004 [#1] PREEMPT SMP
+Jan 02 03:04:05 board kernel: pc : pipe_read+0x1c8/0x450
+Jan 02 03:04:05 board kernel: lr : pipe_read+0x1a0/0x450
+Jan 02 03:04:05 board kernel: Call trace:
+Jan 02 03:04:05 board kernel:  pipe_read+0x1c8/0x450 (P)
+Jan 02 03:04:05 board kernel:  vfs_read+0x2b4/0x2e0
+Jan 02 03:04:05 board kernel:  __arm64_sys_read+0x1c/0x28
+Jan 02 03:04:05 board kernel: Code: f9400b01 b4000061 (f9400022)
+"""
+MAIL = """\
+> KASAN: slab-use-after-free Read in sockfs_setattr
+> WARNING: this line is in the mail, and not in the report
+>
+> ==================================================================
+> BUG: KASAN: slab-use-after-free in owner_of net/socket.c:10 [inline]
+> BUG: KASAN: slab-use-after-free in sockfs_setattr+0x10/0x20 net/socket.c:20
+> CPU: 0 PID: 5 Comm: a
+> Call Trace:
+>  __dump_stack lib/dump_stack.c:1 [inline]
+>  kasan_report+0x1/0x2 mm/kasan/report.c:2
+>  owner_of net/socket.c:10 [inline]
+>  sockfs_setattr+0x10/0x20 net/socket.c:20
+>  notify_change+0x1/0x2 fs/attr.c:30
+>
+> Freed by task 6:
+>  kasan_save_stack+0x1/0x2 mm/kasan/common.c:3
+>  sock_close+0x1/0x2 net/socket.c:40
+"""
+
+
+def report(title, *functions):
+    return Report(title, tuple(map(Frame, functions)), "")
+
+
+@pytest.mark.parametrize("text", [X86, ARM64, X86.replace("\n", "\r\n"), COLOURED])
+def test_both_architectures_give_one_title_and_stack(text):
+    expected = Expected.of(text)
+    assert expected.title == "NULL pointer dereference in pipe_read"
+    assert [frame.function for frame in expected.stack] == ["pipe_read", "vfs_read", "sys_read"]
+
+
+def test_a_quoted_mail_gives_inlined_frames_files_and_the_freeing_stack():
+    expected = Expected.of(MAIL)
+    assert expected.title == "KASAN: slab-use-after-free in sockfs_setattr"
+    assert expected.stack[0] == Frame("owner_of", "net/socket.c", 10)
+    assert expected.others == (Frame("sock_close", "net/socket.c", 40),)
+
+
+@pytest.mark.parametrize(
+    ("text", "found", "verdict"),
+    [
+        (ARM64, report("NULL pointer dereference in pipe_read", "confirm", "pipe_read"), "same"),
+        (ARM64, report("NULL pointer dereference in vfs_read", "pipe_read", "vfs_read"), "same"),
+        (MAIL, report("KASAN: use-after-free in owner_of", "owner_of", "sockfs_setattr"), "same"),
+        (ARM64, report("WARNING in pipe_read", "pipe_read"), "related"),
+        (ARM64, report("NULL pointer dereference in confirm", "confirm", "pipe_read"), "related"),
+        (
+            ARM64,
+            report("NULL pointer dereference in tty_read", "tty_read", "vfs_read"),
+            "different",
+        ),
+    ],
+)
+def test_likeness_allows_for_inlining_and_for_nothing_else(text, found, verdict):
+    assert Expected.of(text).likeness(found).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("text", "lacking"),
+    [("hello\nworld", "kernel report"), ("kernel BUG at a.c:1!\nx", "call trace")],
+)
+def test_text_that_is_no_report_is_refused(text, lacking):
+    with pytest.raises(InputError, match=f"has no {lacking}"):
+        Expected.of(text)

@@ -19,17 +19,18 @@ from kconc_lab.building.kernel import Kernel
 from kconc_lab.building.plugin import clang_version
 from kconc_lab.building.recipe import DEFAULT_NAME
 from kconc_lab.core.errors import InputError
-from kconc_lab.core.records import check_version, from_record
+from kconc_lab.core.records import Format, from_record
 from kconc_lab.system.names import checked_name
 from kconc_lab.system.progress import progress_bar, say
 
-_FORMAT = "kconc-kernel"
-_VERSION = 1
+_FORMAT = Format(
+    "a kernel archive", "Copy it again, or make one with `kconc kernel export`.", "kconc-kernel"
+)
 _MAX_FILES = 200_000
 _MAX_BYTES = 8 << 30
 _MAX_JSON_BYTES = 16 << 20
 _MAX_DEPTH = 32
-# What zipfile, json and our own checks raise for bad content. RuntimeError means encrypted.
+# What zipfile and our own checks raise for bad content. RuntimeError means encrypted.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, TypeError, RuntimeError)
 
 
@@ -58,9 +59,7 @@ def pack_kernel(kernel: Kernel, stream: BinaryIO) -> None:
         zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
         progress_bar("Packing the kernel", len(files), "files", delay=1) as bar,
     ):
-        archive.writestr(
-            HEADER, json.dumps({"format": _FORMAT, "version": _VERSION, **asdict(header)})
-        )
+        archive.writestr(HEADER, json.dumps(_FORMAT.header | asdict(header)))
         for path in files:
             archive.write(path, path.relative_to(kernel.folder.parent))
             bar.update()
@@ -86,8 +85,7 @@ def import_kernel(file: str | os.PathLike[str], *, name: str = DEFAULT_NAME) -> 
                     _unpack(archive, header, entry)
     except _DAMAGE as error:
         raise InputError(
-            f"{path} is damaged, cut short or not a kernel archive: {error}. "
-            "Copy it again, or make one with `kconc kernel export`."
+            f"{path} is damaged, cut short or not a kernel archive: {error}. {_FORMAT.advice}"
         ) from None
     except OSError as error:
         raise InputError(
@@ -111,11 +109,7 @@ def _read_header(archive: zipfile.ZipFile, path: Path) -> Header:
     if HEADER not in archive.namelist():
         raise ValueError(f"it has no {HEADER}")
     with archive.open(HEADER) as stream:
-        record = json.loads(stream.read(_MAX_JSON_BYTES))
-    if not isinstance(record, dict) or record.get("format") != _FORMAT:
-        raise ValueError(f"its {HEADER} is of another format")
-    check_version(path, record.get("version"), _VERSION)
-    header = from_record(Header, record, HEADER)
+        header = from_record(Header, _FORMAT.parse(stream.read(_MAX_JSON_BYTES), path))
     if header.runtime != imported.runtime_digest():
         raise InputError(
             f"{path} was built by another release of kconc-lab, whose guest this one cannot "

@@ -1,14 +1,17 @@
 """The cache's primitives: content hashes, locks, and folders that appear whole."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import xxhash
 
 from kconc_lab.core.errors import SetupError
+from kconc_lab.system.locks import exclusive
 from kconc_lab.system.progress import say
 
 
@@ -19,11 +22,8 @@ def digest(*parts: str) -> str:
 
 def file_digest(path: Path) -> str:
     """Hash a file's content."""
-    state = xxhash.xxh3_64()
     with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            state.update(block)
-    return state.hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -39,8 +39,6 @@ def folder_digest(folder: Path) -> str:
 @contextmanager
 def locked(entry: Path, what: str) -> Iterator[int]:
     """Hold the lock on a cache entry. A child that inherits the descriptor holds it too."""
-    import fcntl  # Windows lacks it, and must get as far as saying that guests need Linux.
-
     nearest = next(folder for folder in entry.parents if os.access(folder, os.F_OK))
     if not os.access(nearest, os.W_OK):
         raise SetupError(
@@ -48,13 +46,9 @@ def locked(entry: Path, what: str) -> Iterator[int]:
             "owner to import the kernel, or set KCONC_CACHE to a folder of your own."
         )
     entry.parent.mkdir(parents=True, exist_ok=True)
-    with entry.with_name(f"{entry.name}.lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            say(f"Waiting for another process, which is building {what}.")
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        yield lock.fileno()
+    waiting = partial(say, f"Waiting for another process, which is building {what}.")
+    with exclusive(entry.with_name(f"{entry.name}.lock"), waiting, create=True) as descriptor:
+        yield descriptor
 
 
 @contextmanager

@@ -57,7 +57,7 @@ def find(name: str) -> Kernel | None:
     problem = "is damaged"
     with suppress(OSError, ValueError, KeyError, TypeError):
         entry = imports_folder() / json.loads(_link(name).read_bytes())["archive"]
-        header = from_record(Header, json.loads((entry / HEADER).read_bytes()), HEADER)
+        header = from_record(Header, json.loads((entry / HEADER).read_bytes()))
         if header.runtime != runtime_digest():
             problem = "was built by another release of kconc-lab"
         elif (kernel := Kernel(entry / header.hash)).vmlinux.exists():

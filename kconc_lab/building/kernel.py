@@ -11,6 +11,7 @@ from typing import Any
 from kconc_lab.building.recipe import Recipe
 from kconc_lab.building.sites import SiteTable
 from kconc_lab.building.symbols import Symbols
+from kconc_lab.core.records import from_record
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,7 +69,7 @@ class Kernel:
 
     @property
     def recipe(self) -> Recipe:
-        return Recipe.from_record(self._manifest["recipe"])
+        return from_record(Recipe, self._manifest["recipe"])
 
     @property
     def module_flags(self) -> list[str]:

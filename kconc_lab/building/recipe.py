@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.files import write_atomically
+from kconc_lab.core.records import Format
 from kconc_lab.system.names import checked_name
 from kconc_lab.system.paths import cache_folder
 
 DEFAULT_NAME = "default"
-_FORMAT = 1
 
 
 def _file_of(name: str) -> Path:
     return cache_folder() / "recipes" / f"{checked_name(name, 'kernel')}.json"
+
+
+def _format_of(name: str) -> Format:
+    advice = f"Start afresh with `kconc build --reset --name {name}`."
+    return Format("a recipe", advice, version_key="format")
 
 
 @dataclass(frozen=True)
@@ -30,20 +33,10 @@ class Recipe:
     instrument: tuple[str, ...] = ()
 
     @classmethod
-    def from_record(cls, saved: dict[str, Any]) -> Recipe:
-        return cls(saved["source"], saved["config"], tuple(saved["instrument"]))
-
-    @classmethod
     def named(cls, name: str) -> Recipe:
         file = _file_of(name)
         if file.exists():
-            with suppress(ValueError, KeyError, TypeError):
-                if (saved := json.loads(file.read_bytes()))["format"] == _FORMAT:
-                    return cls.from_record(saved)
-            raise InputError(
-                f"{file} is damaged, or from a newer release. Upgrade kconc-lab, or start "
-                f"afresh with `kconc build --reset --name {name}`."
-            )
+            return _format_of(name).load(cls, file)
         if name == DEFAULT_NAME:
             return cls()
         known = sorted({DEFAULT_NAME, *(other.stem for other in file.parent.glob("*.json"))})
@@ -59,4 +52,4 @@ class Recipe:
     def remember(self, name: str) -> None:
         file = _file_of(name)
         file.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(file, json.dumps({"format": _FORMAT, **asdict(self)}).encode())
+        write_atomically(file, json.dumps(_format_of(name).header | asdict(self)).encode())

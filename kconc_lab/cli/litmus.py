@@ -11,8 +11,8 @@ from kconc_lab import litmus
 from kconc_lab.cli.options import add_guest_options, open_guest
 from kconc_lab.cli.output import EXIT_DONE, EXIT_ERROR, encodable, print_json
 from kconc_lab.core.errors import InputError, KconcError
-from kconc_lab.litmus.progress import progress_bar
 from kconc_lab.litmus.questions import Answers, add_question_arguments, answer, check_questions
+from kconc_lab.system.progress import progress_bar, search_progress
 
 _Result = litmus.Test | litmus.Outcomes | KconcError
 """A test yet to be run, one that the guest has run, or why a file was refused."""
@@ -79,7 +79,6 @@ def _load(files: list[str]) -> Generator[_Result, None, None]:
 def _explore_live(args: argparse.Namespace) -> Generator[_Result, None, None]:
     """Yield in the order of the files, though the guest takes them a module at a time."""
     from kconc_lab.litmus.live import explore_each, refusal
-    from kconc_lab.system import progress
 
     results = [
         refusal(loaded) or loaded if isinstance(loaded, litmus.Test) else loaded
@@ -89,7 +88,7 @@ def _explore_live(args: argparse.Namespace) -> Generator[_Result, None, None]:
     if not tests:
         yield from results
         return
-    with open_guest(args) as guest, progress.progress_bar("live", len(tests), "tests", 5) as bar:
+    with open_guest(args) as guest, progress_bar("live", len(tests), "tests", 5) as bar:
         explored = explore_each(tests, guest)
         for index in range(len(results)):
             while isinstance(results[index], litmus.Test):
@@ -124,7 +123,7 @@ def _print_one(file: str, result: _Result, args: argparse.Namespace) -> None:
         else:
             _print(f"{test}\n")
         return
-    with progress_bar(test.name) as progress:
+    with search_progress(test.name) as progress:
         answers = answer(test, args, progress, live)
     if args.svg and answers.reason:
         Path(args.svg).write_text(answers.reason.svg(), encoding="utf-8")

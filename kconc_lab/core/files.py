@@ -1,6 +1,5 @@
 """Reading what users wrote, and writing so that nothing is lost."""
 
-import codecs
 import os
 import re
 import uuid
@@ -13,8 +12,8 @@ MAX_TEXT_BYTES = 16 << 20
 File = str | os.PathLike[str]
 
 
-def read_text(path: Path, what: str, limit: int = MAX_TEXT_BYTES) -> str:
-    """Read a text file however it was saved: any line ending, with or without a BOM."""
+def read_bytes(path: Path, what: str, limit: int = MAX_TEXT_BYTES) -> bytes:
+    """Read a file that the user named, unless it is too large to be a `what`."""
     try:
         with path.open("rb") as file:
             raw = file.read(limit + 1)
@@ -22,27 +21,46 @@ def read_text(path: Path, what: str, limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(
             f"cannot read the {what} {path}: {error.strerror}. Check the path."
         ) from None
-    return text_of(raw, str(path), what, limit)
+    _check_size(raw, path, what, limit)
+    return raw
 
 
-def text_of(raw: bytes, origin: str, what: str, limit: int = MAX_TEXT_BYTES) -> str:
-    """Check and decode what was read, up to a byte past the limit."""
+def read_text(path: Path, what: str, limit: int = MAX_TEXT_BYTES, *, strict: bool = False) -> str:
+    """Read UTF-8 with any line ending, with or without a BOM."""
+    return text_of(read_bytes(path, what, limit), str(path), what, limit, strict=strict)
+
+
+def text_of(
+    raw: bytes, origin: str, what: str, limit: int = MAX_TEXT_BYTES, *, strict: bool = False
+) -> str:
+    """Check and decode what was read, up to a byte past the limit.
+
+    Unless `strict`, a byte that is not UTF-8 becomes its escape in C. That is harmless in a
+    comment, and is the same byte in a string.
+    """
+    _check_size(raw, origin, what, limit)
+    if b"\0" in raw:
+        raise InputError(
+            f"{origin} is not text, or is UTF-16. If it really is a {what}, save it as UTF-8."
+        )
+    try:
+        text = raw.decode("utf-8-sig", "strict" if strict else "backslashreplace")
+    except UnicodeDecodeError as error:
+        raise not_utf8(origin, error) from None
+    return re.sub(r"\r{0,2}\n|\r", "\n", text)
+
+
+def not_utf8(origin: object, error: UnicodeDecodeError) -> InputError:
+    """Make the error for a file in another encoding."""
+    line, byte = error.object.count(b"\n", 0, error.start) + 1, error.object[error.start]
+    return InputError(
+        f"{origin}:{line} has the byte {byte:#x}, which is not UTF-8. Save it as UTF-8."
+    )
+
+
+def _check_size(raw: bytes, origin: object, what: str, limit: int) -> None:
     if len(raw) > limit:
         raise InputError(f"{origin} is over {limit >> 20} MiB. Is it really a {what}?")
-    text = decoded(raw)
-    if "\0" in text:
-        raise InputError(f"{origin} is not text. Is it really a {what}?")
-    return re.sub(r"\r\n?", "\n", text)
-
-
-def decoded(raw: bytes) -> str:
-    """Guess the encoding: UTF-16 with a BOM, UTF-8, or else that of Windows in the West."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16", errors="replace")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
 
 
 def check_writable(path: Path, unless_same_as: Path) -> None:

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from kconc_lab.core.errors import InputError
-from kconc_lab.core.files import read_text, write_atomically
-from kconc_lab.core.records import check_version, from_record
+from kconc_lab.core.files import read_bytes, write_atomically
+from kconc_lab.core.records import Format
 from kconc_lab.core.report import Report
 from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.schedule import END, Point, Schedule
 from kconc_lab.core.site import Site
 
-_FORMAT = "kconc-finding"
-_VERSION = 1
+_FORMAT = Format("a finding", "Make one with `kconc hunt --save`.", "kconc-finding")
+_JSON_OBJECT = re.compile(rb"[\s\0\x80-\xff]*\{")  # After any BOM.
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,7 +57,7 @@ class Finding:
 
     def as_json(self) -> bytes:
         """Give what `save` writes."""
-        record: dict[str, Any] = {"format": _FORMAT, "version": _VERSION, **asdict(self)}
+        record: dict[str, Any] = {**_FORMAT.header, **asdict(self)}
         del record["schedule"]["policy"]
         if not self.scenario.reverts:
             del record["scenario"]["reverts"]
@@ -74,28 +75,15 @@ class Finding:
     @staticmethod
     def is_in(path: str | os.PathLike[str]) -> bool:
         """Whether a file looks like a finding, rather than like a scenario."""
-        return Path(path).is_file() and read_text(Path(path), "file").lstrip().startswith("{")
+        return Path(path).is_file() and bool(_JSON_OBJECT.match(read_bytes(Path(path), "file")))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Finding:
         """Read a finding that `save` wrote."""
-        advice = "Make one with `kconc hunt --save`."
-        try:
-            record: Any = json.loads(read_text(Path(path), "finding"))
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is not a finding: not JSON ({error}). {advice}") from None
-        if not isinstance(record, dict) or record.get("format") != _FORMAT:
-            raise InputError(f"{path} is not a finding. {advice}")
-        check_version(path, record.get("version"), _VERSION)
-        try:
-            finding = from_record(cls, record, "finding")
-            if finding.schedule.policy:
-                raise ValueError("its schedule has a policy")
-            named = {point.site for point in finding.schedule.points()} - {END}
-            if undescribed := named - {site.id for site in finding.sites}:
-                raise ValueError(f"site {min(undescribed)} is not described")
-        except ValueError as error:
-            raise InputError(f"{path} is damaged: {error}. {advice}") from None
+        finding = _FORMAT.load(cls, Path(path))
+        named = {point.site for point in finding.schedule.points()} - {END}
+        if undescribed := named - {site.id for site in finding.sites}:
+            raise _FORMAT.damaged(path, f"site {min(undescribed)} is not described")
         return finding
 
     def steps(self) -> list[str]:

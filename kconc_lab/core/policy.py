@@ -2,10 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from kconc_lab.core.errors import InputError
 
 MAX_DROPS = 16
+
+
+class Policy:
+    """One of the classes below. `sites` are those at which it decides."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def sites(self) -> tuple[int, ...]: ...
 
 
 def _check_odds(odds: float) -> float:
@@ -15,7 +25,7 @@ def _check_odds(odds: float) -> float:
 
 
 @dataclass(frozen=True, init=False)
-class RandomSwitches:
+class RandomSwitches(Policy):
     """Before each visit to a site, hand over to a random other thread, with that site's odds."""
 
     odds: tuple[tuple[int, float], ...]
@@ -31,7 +41,7 @@ class RandomSwitches:
 
 
 @dataclass(frozen=True, init=False)
-class Priorities:
+class Priorities(Policy):
     """Before each visit to one of `sites`, hand over to the first thread that can run.
 
     The schedule's `order` ranks the threads. Visits count from 1, over all threads, and at
@@ -48,7 +58,7 @@ class Priorities:
 
 
 @dataclass(frozen=True)
-class Parallel:
+class Parallel(Policy):
     """Let all threads run at once, with no turns and no reordering.
 
     Before each traced access, with these `odds`, a thread waits until the others have made a
@@ -67,6 +77,3 @@ class Parallel:
     @property
     def sites(self) -> tuple[int, ...]:
         return ()
-
-
-Policy = RandomSwitches | Priorities | Parallel

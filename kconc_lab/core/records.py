@@ -1,44 +1,82 @@
-"""Reading stored formats: their version, and frozen dataclasses with each type checked."""
+"""Stored formats: the header that names one, and the dataclasses in it."""
 
-import dataclasses
-import types
-import typing
+import json
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from kconc_lab.core.errors import InputError
+from kconc_lab.core.files import not_utf8, read_bytes
 
 T = TypeVar("T")
 
 
-def check_version(path: object, found: object, readable: int) -> None:
-    """Refuse a file that another release wrote in a format that this one lacks."""
-    if found != readable:
-        raise InputError(
-            f"{path} has format version {found!r:.20}, and this release reads version {readable}. "
-            "Upgrade kconc-lab."
-        )
-
-
-def from_record(cls: type[T], record: object, where: str) -> T:
+def from_record(cls: type[T], record: object) -> T:
     """Undo dataclasses.asdict(). Raise ValueError, naming the field, if the shape is wrong."""
-    return typing.cast(T, _convert(cls, record, where))
+    import msgspec  # Most commands read no stored file.
+
+    return msgspec.convert(record, cls)
 
 
-def _convert(wanted: Any, value: object, where: str) -> object:
-    origin, arguments = typing.get_origin(wanted), typing.get_args(wanted)
-    if origin is types.UnionType:
-        return None if value is None else _convert(arguments[0], value, where)
-    if origin is tuple and isinstance(value, list):
-        return tuple(_convert(arguments[0], item, f"{where}[{n}]") for n, item in enumerate(value))
-    if isinstance(wanted, type) and dataclasses.is_dataclass(wanted) and isinstance(value, dict):
-        hints, fields = typing.get_type_hints(wanted), {}
-        for field in dataclasses.fields(wanted):
-            path = f"{where}.{field.name}"
-            if field.name in value:
-                fields[field.name] = _convert(hints[field.name], value[field.name], path)
-            elif field.default is dataclasses.MISSING:
-                raise ValueError(f"{path} is missing")
-        return wanted(**fields)
-    if type(value) is wanted:
-        return value
-    raise ValueError(f"{where} has the wrong type")
+@dataclass(frozen=True)
+class Format:
+    """One of docs/formats.md.
+
+    `noun`, with its article, and `advice` are for errors. `name` is the value of the key
+    "format", or None if the header has only a version.
+    """
+
+    noun: str
+    advice: str
+    name: str | None = None
+    version: int = 1
+    version_key: str = "version"
+
+    @property
+    def header(self) -> dict[str, object]:
+        return ({"format": self.name} if self.name else {}) | {self.version_key: self.version}
+
+    def read(self, path: Path) -> dict[str, Any]:
+        """Read a JSON file of this format."""
+        return self.parse(read_bytes(path, self.noun.partition(" ")[2]), path)
+
+    def parse(self, content: bytes | str, origin: object) -> dict[str, Any]:
+        """Read JSON of this format."""
+        try:
+            record = json.loads(content)
+        except UnicodeDecodeError as error:
+            raise not_utf8(origin, error) from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"{origin} is not {self.noun}: not JSON ({error}). {self.advice}"
+            ) from None
+        return self.checked(record, origin)
+
+    def checked(self, record: object, origin: object) -> dict[str, Any]:
+        """Return the record, if its header names this format and a version that we read."""
+        if (
+            not isinstance(record, dict)
+            or (self.name and record.get("format") != self.name)
+            or self.version_key not in record
+        ):
+            raise InputError(f"{origin} is not {self.noun}. {self.advice}")
+        if type(version := record[self.version_key]) is not int:
+            raise self.damaged(origin, f"its version, {version!r:.20}, is not a whole number")
+        if version != self.version:
+            raise InputError(
+                f"{origin} has format version {version!r:.20}, and this release reads version "
+                f"{self.version}. Upgrade kconc-lab."
+            )
+        return record
+
+    def load(self, cls: type[T], path: Path) -> T:
+        """Read a JSON file of this format, whose other keys are the fields of a dataclass."""
+        record = self.read(path)
+        try:
+            return from_record(cls, record)
+        except ValueError as error:
+            raise self.damaged(path, error) from None
+
+    def damaged(self, origin: object, fault: object) -> InputError:
+        """Make the error for a file with the right header and the wrong content."""
+        return InputError(f"{origin} is damaged: {fault}. {self.advice}")

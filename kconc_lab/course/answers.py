@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 from kconc_lab.core.errors import InputError
-from kconc_lab.core.files import read_text, write_atomically
+from kconc_lab.core.files import write_atomically
 from kconc_lab.core.finding import Finding
-from kconc_lab.core.records import check_version, from_record
+from kconc_lab.core.records import Format
 from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.schedule import Schedule
@@ -20,8 +20,9 @@ from kconc_lab.core.views import Move
 from kconc_lab.litmus import Test, load, parse
 from kconc_lab.litmus.embedded import EmbeddedMachine, Stepper
 
-_FORMAT = "kconc-answer"
-_VERSION = 1
+_FORMAT = Format(
+    "an answer", "Make one with a challenge's check(answer, save=FOLDER).", "kconc-answer"
+)
 _ADDITION = re.compile(r"\s*\w+@")
 # Far above any real answer. They keep one file from stalling a whole folder.
 _MAX_SOURCE = 1 << 16
@@ -72,7 +73,7 @@ class Answer:
         return parse(self.source, self.file)
 
     def save(self, path: Path) -> None:
-        record = {"format": _FORMAT, "version": _VERSION, **asdict(self)}
+        record = {**_FORMAT.header, **asdict(self)}
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, json.dumps(record, indent=1).encode() + b"\n")
@@ -83,21 +84,10 @@ class Answer:
 
     @classmethod
     def load(cls, path: Path) -> Answer:
-        advice = "Make one with a challenge's check(answer, save=FOLDER)."
         # Reading a pipe or a device might never end.
         if not path.is_file():
-            raise InputError(f"{path} is not a file. {advice}")
-        try:
-            record = json.loads(read_text(path, "saved answer"))
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is not an answer: not JSON ({error}). {advice}") from None
-        if not isinstance(record, dict) or record.get("format") != _FORMAT:
-            raise InputError(f"{path} is not an answer. {advice}")
-        check_version(path, record.get("version"), _VERSION)
-        try:
-            return from_record(cls, record, "answer")
-        except ValueError as error:
-            raise InputError(f"{path} is damaged: {error}. {advice}") from None
+            raise InputError(f"{path} is not a file. {_FORMAT.advice}")
+        return _FORMAT.load(cls, path)
 
 
 def as_answer(given: object, challenge: str, test: Test, model: str) -> Answer:

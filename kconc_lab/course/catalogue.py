@@ -8,12 +8,12 @@ from typing import Any
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.files import read_text
-from kconc_lab.core.records import check_version
+from kconc_lab.core.records import Format
 from kconc_lab.course.challenges import Challenge
 from kconc_lab.litmus import shapes
 
 _COURSE = Path(__file__).with_name("course.toml")
-_VERSION = 1
+_FORMAT = Format("a file of challenges", "Begin it with version = 1.")
 _KEYS = ("goal", "test", "model", "text")
 
 
@@ -42,16 +42,13 @@ def unknown_challenge(name: str, known: Iterable[str]) -> InputError:
 
 def _read_tables(path: Path) -> dict[str, Any]:
     try:
-        document = tomllib.loads(read_text(path, "file of challenges"))
+        document = tomllib.loads(read_text(path, "file of challenges", strict=True))
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not TOML: {error}. Put a test's text between ''' and ''', "
             "which keep its backslashes."
         ) from None
-    version, tables = document.get("version"), document.get("challenge")
-    if type(version) is not int:
-        raise InputError(f"{path} is not a file of challenges. Begin it with version = {_VERSION}.")
-    check_version(path, version, _VERSION)
+    tables = _FORMAT.checked(document, path).get("challenge")
     if stray := document.keys() - {"version", "challenge"}:
         raise InputError(f"{path}: {min(stray)!r} is unknown. Begin each with [challenge.NAME].")
     if not tables or not isinstance(tables, dict):

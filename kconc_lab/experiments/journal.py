@@ -8,14 +8,14 @@ from typing import Any
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.files import read_text
-from kconc_lab.core.records import check_version, from_record
+from kconc_lab.core.records import Format, from_record
 from kconc_lab.experiments.plan import Plan, Slot
 from kconc_lab.experiments.trial import Outcome
 
-_FORMAT = "kconc-comparison"
-_VERSION = 1
+_FORMAT = Format(
+    "a comparison", "Name a new file, or one that `kconc compare --out` wrote.", "kconc-comparison"
+)
 _MAX_BYTES = 256 << 20
-_ADVICE = "Name a new file, or one that `kconc compare --out` wrote."
 
 Outcomes = dict[tuple[str, str, int], Outcome]
 """By target, strategy and seed."""
@@ -23,7 +23,7 @@ Outcomes = dict[tuple[str, str, int], Outcome]
 
 def append_plan(path: Path, plan: Plan, reused: dict[Slot, Outcome]) -> None:
     """Each plan is followed by all of its own trials, so reading needs no keys to be worked out."""
-    records = [{"format": _FORMAT, "version": _VERSION, "plan": asdict(plan)}]
+    records = [{**_FORMAT.header, "plan": asdict(plan)}]
     _append(path, records + [_record(slot, outcome) for slot, outcome in reused.items()])
 
 
@@ -42,19 +42,17 @@ def read(path: Path) -> tuple[Plan, Outcomes, dict[str, Outcome]]:
             if plan or not line.strip():
                 continue
             break
-        if not isinstance(record, dict) or not (plan or record.get("format") == _FORMAT):
-            break
         try:
-            if "format" in record:
-                check_version(path, record.get("version"), _VERSION)
-                plan, outcomes = from_record(Plan, record["plan"], "plan"), {}
+            if not plan or "format" in record:
+                _FORMAT.checked(record, path)
+                plan, outcomes = from_record(Plan, record["plan"]), {}
             else:
-                outcome = by_key[record["key"]] = from_record(Outcome, record, "trial")
+                outcome = by_key[record["key"]] = from_record(Outcome, record)
                 outcomes[record["target"], record["strategy"], record["seed"]] = outcome
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}:{number} is damaged: {error}. Remove that line.") from None
     if not plan:
-        raise InputError(f"{path} is not a comparison. {_ADVICE}")
+        raise InputError(f"{path} is not a comparison. {_FORMAT.advice}")
     return plan, outcomes, by_key
 
 

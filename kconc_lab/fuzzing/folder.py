@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import os
 import re
 import zipfile
 import zlib
@@ -17,14 +16,14 @@ import xxhash
 from kconc_lab.core.errors import InputError, SetupError
 from kconc_lab.core.files import read_text, write_atomically
 from kconc_lab.core.finding import Finding
-from kconc_lab.core.records import check_version
+from kconc_lab.core.records import Format
 from kconc_lab.core.report import Report
 from kconc_lab.fuzzing.bitmap import BLOCK_BITS, SEGMENT_BITS
 from kconc_lab.native.structs import Array
 from kconc_lab.programs.program import Program
+from kconc_lab.system.locks import exclusive
 
-_FORMAT = "kconc-burst"
-_VERSION = 1
+_FORMAT = Format("a work folder's header", "Remove it, or name another folder.", "kconc-burst")
 _PARTS = ("corpus", "findings", "suspects", "unconfirmed")
 _DRAFT = re.compile(r"\..+\.[0-9a-f]{32}")
 _MAX_COVERAGE_BYTES = 1 << 30
@@ -53,25 +52,23 @@ class WorkFolder:
     """Open in one burst at a time. A file that cannot be read is noted, and left alone."""
 
     def __init__(self, path: Path) -> None:
-        import fcntl  # Windows lacks it, and must get as far as saying that guests need Linux.
+        def refuse() -> None:
+            raise InputError(f"a burst is running in {path}. Wait, or name another.") from None
 
         self.path, self.notes = path, list[str]()
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-            self._lock = os.open(path, os.O_RDONLY)
-        except OSError as error:
-            raise InputError(f"cannot work in {path}: {error.strerror}. Name another.") from None
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with contextlib.ExitStack() as stack:
+            try:
+                path.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(exclusive(path, refuse))
+            except OSError as error:
+                raise InputError(
+                    f"cannot work in {path}: {error.strerror}. Name another."
+                ) from None
             self._prepare()
-        except BaseException as error:
-            self.close()
-            if isinstance(error, BlockingIOError):
-                raise InputError(f"a burst is running in {path}. Wait, or name another.") from None
-            raise
+            self._lock = stack.pop_all()
 
     def close(self) -> None:
-        os.close(self._lock)
+        self._lock.close()
 
     def programs(self) -> Iterator[tuple[Path, str]]:
         for file in sorted((self.path / "corpus").glob("[!.]*")):
@@ -136,15 +133,9 @@ class WorkFolder:
 
     def _prepare(self) -> None:
         if (header := self.path / "burst.json").exists():
-            try:
-                record = json.loads(read_text(header, "work folder's header"))
-            except (ValueError, RecursionError):
-                record = None
-            if not isinstance(record, dict) or record.get("format") != _FORMAT:
-                raise InputError(f"{header} is not a burst's. Remove it, or name another folder.")
-            check_version(header, record.get("version"), _VERSION)
+            _FORMAT.read(header)
         else:
-            self._write(header, json.dumps({"format": _FORMAT, "version": _VERSION}).encode())
+            self._write(header, json.dumps(_FORMAT.header).encode())
         with self._writing():
             for part in _PARTS:
                 (self.path / part).mkdir(exist_ok=True)

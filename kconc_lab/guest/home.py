@@ -15,6 +15,7 @@ from kconc_lab.building import tools
 from kconc_lab.core.errors import GuestError, InputError
 from kconc_lab.core.files import write_atomically
 from kconc_lab.core.records import from_record
+from kconc_lab.system.locks import exclusive
 from kconc_lab.system.names import checked_name
 from kconc_lab.system.private import private_folder
 
@@ -49,18 +50,6 @@ def _root() -> Path:
     return private_folder(root, "KCONC_GUESTS")
 
 
-@contextmanager
-def _exclusive(folder: Path) -> Iterator[None]:
-    import fcntl  # Windows lacks it, and must get as far as saying that guests need Linux.
-
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
-
-
 class Home:
     """The folder of the guest with this name, which need not exist."""
 
@@ -84,7 +73,7 @@ class Home:
     @contextmanager
     def creating(self) -> Iterator[None]:
         """Make the folder, clearing away dead guests'. Register QEMU before leaving."""
-        with _exclusive(_root()):
+        with exclusive(_root()):
             alive = {home.folder for home in Home.running()}
             if self.folder in alive:
                 raise InputError(
@@ -108,7 +97,7 @@ class Home:
         try:
             written = json.loads((self.folder / "guest.json").read_bytes())
             # Another release's guest may be running, with more in its record.
-            record = from_record(Record, written, "guest")
+            record = from_record(Record, written)
         except OSError:
             return None
         return record if self.is_alive(record.pid) else None
@@ -123,11 +112,11 @@ class Home:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Keep other threads and processes from using the guest meanwhile."""
-        with _exclusive(self.folder):
+        with exclusive(self.folder):
             yield
 
     def remove(self) -> None:
-        with _exclusive(_root()):
+        with exclusive(_root()):
             if not self.record():
                 shutil.rmtree(self.folder, ignore_errors=True)
 

@@ -10,8 +10,8 @@ from IPython.display import display
 from kconc_lab import litmus
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.machine import Machine
-from kconc_lab.litmus.progress import progress_bar
 from kconc_lab.litmus.questions import add_question_arguments, answer, check_questions
+from kconc_lab.system.progress import search_progress
 
 
 class _Options(argparse.ArgumentParser):
@@ -62,7 +62,7 @@ class LitmusMagics(Magics):
         test = litmus.load(args.file) if cell is None else litmus.parse(f"\n{cell}", "<cell>")
         if args.variable is not None and self.shell is not None:
             self.shell.user_ns[args.variable] = test
-        with progress_bar(test.name) as progress:
+        with search_progress(test.name) as progress:
             live = litmus.check(test, live=self._guest(), progress=progress) if args.live else None
             answers = answer(test, args, progress, live)
         display(*(part for part in answers if part))  # type: ignore[no-untyped-call]

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import sys
 import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
+QUIET_SECONDS = 2.0
 _LOG_INTERVAL_SECONDS = 20.0
+_SEARCH_LAYOUT = "{desc}: about {percentage:.0f}% |{bar:20}|{postfix}; interrupt to stop"
 
 
 def say(message: str) -> None:
@@ -18,7 +23,12 @@ def say(message: str) -> None:
 
 
 def progress_bar(
-    title: str, total: int | None, unit: str, delay: float = 0, leave: bool = True
+    title: str,
+    total: int | None,
+    unit: str,
+    delay: float = 0,
+    leave: bool = True,
+    layout: str | None = None,
 ) -> tqdm[NoReturn]:
     """Make a bar that appears after `delay` seconds, and redraws seldom in a log."""
     from tqdm import tqdm
@@ -33,7 +43,30 @@ def progress_bar(
         leave=leave,
         mininterval=interval,
         maxinterval=2 * interval,
+        miniters=0,
+        bar_format=layout,
         smoothing=0.02,
         # A widget's work in the background would draw its bar under some other cell.
         disable=threading.current_thread() is not threading.main_thread(),
     )
+
+
+@contextmanager
+def search_progress(title: str) -> Iterator[Callable[[float, int], None]]:
+    """Yield a callback for a search's fraction done and states found, which drives a bar."""
+    started = time.monotonic()
+    bar: tqdm[NoReturn] | None = None
+
+    def report(fraction: float, states: int) -> None:
+        nonlocal bar
+        # Not the bar's own delay: importing tqdm takes longer than most searches.
+        if (seconds := time.monotonic() - started) < QUIET_SECONDS:
+            return
+        is_new = bar is None
+        if bar is None:
+            bar = stack.enter_context(progress_bar(title, 1, "", 0, False, _SEARCH_LAYOUT))
+        bar.update(fraction - bar.n)
+        bar.set_postfix_str(f"{states} states, {seconds:.0f} s", refresh=is_new)
+
+    with ExitStack() as stack:
+        yield report

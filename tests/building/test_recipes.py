@@ -47,7 +47,10 @@ def test_version_1_opens_and_a_newer_or_damaged_file_is_refused(tmp_path):
     saved = {"format": 1, "source": "/linux", "config": "CONFIG_A=y", "instrument": ["mm"]}
     file.write_text(json.dumps(saved))
     assert Recipe.named("mine") == Recipe("/linux", "CONFIG_A=y", ("mm",))
-    for text in (json.dumps(saved | {"format": 2}), "{", "[]"):
+    file.write_text(json.dumps(saved | {"format": 2}))
+    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+        Recipe.named("mine")
+    for text in (json.dumps(saved | {"instrument": "mm"}), "{", "[]"):
         file.write_text(text)
         with pytest.raises(InputError, match="kconc build --reset --name mine"):
             Recipe.named("mine")

@@ -103,7 +103,7 @@ BAD = {
     "newer": (lambda p: archive(p, version=2), "Upgrade"),
     "other release": (lambda p: archive(p, runtime="0"), "another release"),
     "hash as a path": (lambda p: archive(p, hash=".."), "hexadecimal"),
-    "hash as a number": (lambda p: archive(p, hash=1), "wrong type"),
+    "hash as a number": (lambda p: archive(p, hash=1), "Expected `str`.*hash"),
     "lzma": (lambda p: archive(p, method=zipfile.ZIP_LZMA), "unknown method"),
     "climbs": (lambda p: archive(p, FILES | {f"{HASH}/../../x": b""}), "no file of the kernel"),
     "absolute": (lambda p: archive(p, FILES | {f"{p}.x": b""}), "no file of the kernel"),

@@ -22,6 +22,12 @@ def test_version_1_opens_however_it_was_saved(tmp_path):
     assert [mark.solved for mark in grade(tmp_path)] == [True] * 3
 
 
+def test_a_file_of_challenges_in_another_encoding_is_refused(tmp_path):
+    (file := tmp_path / "mine.toml").write_text(f"# café\n{MANUALS_FILE}", "cp1252")
+    with pytest.raises(InputError, match=r"mine.toml:1 has the byte 0xe9.*Save it as UTF-8"):
+        challenge("any", file)
+
+
 def test_a_solution_is_replaced_only_by_another(tmp_path):
     task = challenge("mend-message")
     for answer, kept in (("MP", False), ("MP+wmb+rmb", True), ("MP", True)):
@@ -68,7 +74,7 @@ def test_each_file_is_replayed_and_a_bad_one_stops_no_other(tmp_path):
     judged = {name: row["solved"] for name, row in rows.items() if "error" not in row}
     assert judged == {"claims": False, "impossible": False, "right": True}
     assert "Upgrade" in rows["newer"]["error"]
-    assert "answer.moves[0].thread" in rows["shape"]["error"]
+    assert "$.moves[0].thread" in rows["shape"]["error"]
 
     lines = kconc("grade", tmp_path).stdout.splitlines()
     assert lines[-1] == "1 solved, 2 unsolved, 8 refused"

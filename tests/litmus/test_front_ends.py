@@ -133,7 +133,7 @@ def test_a_long_search_shows_progress_and_stops_at_ctrl_c(tmp_path):
     endless = tmp_path / "endless.litmus"
     endless.write_text(text(*["atomic_inc(x);"] * 16, tail="exists x=1"))
     command = python(
-        "import signal, sys, kconc_lab.cli, kconc_lab.litmus.progress as progress;"
+        "import signal, sys, kconc_lab.cli, kconc_lab.system.progress as progress;"
         "signal.signal(signal.SIGINT, signal.default_int_handler); progress.QUIET_SECONDS = 0;"
         "sys.exit(kconc_lab.cli.main(['litmus', '--json', sys.argv[1]]))",
         endless,

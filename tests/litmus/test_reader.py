@@ -125,7 +125,6 @@ def test_final_clauses(clause, printed, observation, ok):
         lambda source: source.replace("\n", "\r\n").encode(),
         lambda source: source.replace("\n", "\r").encode(),
         lambda source: codecs.BOM_UTF8 + source.encode(),
-        lambda source: source.encode("utf-16"),
         lambda source: source.replace("barrier", "barrière ✓").encode(),
         lambda source: source.replace("barrier", "barrière").encode("cp1252"),
         lambda source: source.replace(" ", "\t").encode(),

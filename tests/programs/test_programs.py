@@ -42,7 +42,7 @@ def test_a_reproducer_is_read_as_it_comes_and_what_we_lack_is_listed():
 
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path):
     spaced = REPRODUCER.replace(", ", " ,\t").replace("\n", " \r\n  ")
-    (file := tmp_path / "repro").write_bytes(spaced.encode("utf-16"))
+    (file := tmp_path / "repro").write_bytes(spaced.encode("utf-8-sig"))
     assert str(Program.load(file)) == str(Program.parse(REPRODUCER))
     assert Target.of(file).scenario.is_program
 

@@ -4,12 +4,12 @@ import random
 from collections.abc import Sequence
 
 from kconc_lab.core.errors import InputError
-from kconc_lab.core.policy import Parallel, Policy, RandomSwitches
+from kconc_lab.core.policy import Policy, Priorities, RandomSwitches
 
 
 class Chooser:
     def __init__(self, policy: Policy, order: Sequence[int]) -> None:
-        if isinstance(policy, Parallel):
+        if not isinstance(policy, RandomSwitches | Priorities):
             raise InputError(
                 "the embedded machine runs one thread at a time. Parallel runs need a live guest."
             )

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kconc_lab.core.errors import InputError
-from kconc_lab.core.files import decoded
+from kconc_lab.core.files import text_of
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.program import Test
 from kconc_lab.litmus.reader.scanner import Scanner
@@ -34,8 +34,7 @@ def read(path: str | os.PathLike[str]) -> Test:
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}: give the path of a .litmus file") from None
     _check_size(len(data), file)
-    # Only comments and the title may be other than ASCII, so a wrong guess changes no answer.
-    return parse(decoded(data), file)
+    return parse(text_of(data, file, "litmus test"), file)
 
 
 def _check_size(size: int, file: str) -> None:

@@ -12,7 +12,8 @@ import xxhash
 from kconc_lab.core.run import Run
 from kconc_lab.native.structs import Array
 from kconc_lab.programs.calls import Calls, raced
-from kconc_lab.reports.expected import Expected, plain_name
+from kconc_lab.reports.culprits import plain_name
+from kconc_lab.reports.expected import Expected
 
 # What a conflict is worth if one lock covers both accesses, or both are atomic updates.
 _GUARDED = 0.25

@@ -1,72 +1,52 @@
-"""Reading a kernel report out of console text."""
+"""Reading a kernel report or a stack out of a guest's console."""
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from kconc_lab.core.report import Report
 from kconc_lab.core.site import Frame
-from kconc_lab.reports.titles import hinted_title, is_messenger, title_opened_by
+from kconc_lab.reports.parser import parse
+from kconc_lab.reports.stacks import Address, Stack, call_trace, culprit_name, from_culprit
 
-
-@dataclass(frozen=True)
-class Address:
-    """A place in code, as the kernel prints it."""
-
-    function: str
-    offset: int
-    size: int
-    in_module: bool
-
+__all__ = ["Address", "Symboliser", "parse_report", "stack_in"]
 
 Symboliser = Callable[[Address], list[Frame]]
 
-_ASSERTION = re.compile(
-    r"Kernel panic - not syncing: KCONC_ASSERT failed in (\S+) at (.*?):(\d+): (.*)"
-)
 # Only the kernel's lines have a time. What a scenario prints is never a report.
-_KERNEL_LINE = re.compile(r"\[ *\d+\.\d{6}\] ?(.*)")
-_FRAME = re.compile(r"(RIP: 0010:| )([\w.]+)\+0x([0-9a-f]+)/0x([0-9a-f]+)( \[\w+)?")
+_KERNEL_LINE = re.compile(r"\[ *\d+\.\d{6}\](?:\[ *[TC]\d+\])? ?(.*)")
 
 
-def _addresses(lines: list[str]) -> list[Address]:
-    """Read the first call trace, less the frames that the kernel marks as guesses."""
-    addresses = []
-    in_trace = False
-    for line in lines:
-        in_trace |= line.startswith("Call Trace:")
-        if in_trace and (line.startswith(" </TASK>") or not line.strip()):
-            break
-        frame = _FRAME.match(line)
-        if frame and (in_trace or frame[1] != " "):
-            # Any address but RIP is where a call returns to, which may be the next line.
-            offset = int(frame[3], 16) - (frame[1] == " ")
-            addresses.append(Address(frame[2], offset, int(frame[4], 16), bool(frame[5])))
-    culprit = (index for index, at in enumerate(addresses) if not is_messenger(at.function))
-    return addresses[next(culprit, 0) :]
+def parse_report(console: str, symbolise: Symboliser, *, complained: bool = False) -> Report | None:
+    """Return the first report in the text, if there is one.
 
-
-def parse_report(console: str, symbolise: Symboliser) -> Report | None:
-    """Return the first report in the text, if there is one."""
-    lines = [found[1] for found in map(_KERNEL_LINE.search, console.splitlines()) if found]
-    last_evidence = max(
-        (n for n, line in enumerate(lines) if line.startswith(("Call Trace:", "Kernel panic"))),
-        default=-1,
-    )
-    for start, line in enumerate(lines[: last_evidence + 1]):
-        if title := title_opened_by(line):
-            return _read(lines[start:], hinted_title(lines[start:]) or title, symbolise)
-    return None
-
-
-def _read(lines: list[str], title: str, symbolise: Symboliser) -> Report:
-    addresses = _addresses(lines)
-    stack = [frame for address in addresses for frame in symbolise(address)]
-    text = "\n".join(lines)
-    if assertion := _ASSERTION.match(lines[0]):
-        function, file, line, condition = assertion.groups()
+    `complained` means that the kernel's state shows a report. One is then always returned.
+    """
+    lines = _kernel_lines(console)
+    parsed = parse([line.strip() for line in lines], is_certain=complained)
+    if not parsed:
+        silent = Report("the kernel flagged a fault and printed nothing", (), "")
+        return silent if complained else None
+    if parsed.assertion and parsed.assertion.function:
         # The compiler merges failure paths, so only the message knows the line.
-        stack = [Frame(function, file, int(line))]
-        return Report(f"KCONC_ASSERT({condition}) failed in {function}", tuple(stack), text)
-    function = addresses[0].function if addresses else "an unknown function"
-    return Report(title.replace("{function}", function), tuple(stack), text)
+        stack: tuple[Frame, ...] = (parsed.assertion,)
+    else:
+        stack = _symbolised(parsed.stacks[0], symbolise) if parsed.stacks else ()
+    return Report(parsed.title(parsed.culprits), stack, "\n".join(lines[parsed.start :]))
+
+
+def stack_in(console: str, symbolise: Symboliser) -> tuple[tuple[Frame, ...], str]:
+    """Give the first call trace from its culprit on, and the culprit's name for a title."""
+    trace = call_trace([line.strip() for line in _kernel_lines(console)])
+    return _symbolised(trace, symbolise), culprit_name(trace) or "an unknown function"
+
+
+def _kernel_lines(console: str) -> list[str]:
+    return [found[1] for found in map(_KERNEL_LINE.search, console.splitlines()) if found]
+
+
+def _symbolised(stack: Stack, symbolise: Symboliser) -> tuple[Frame, ...]:
+    return tuple(
+        frame
+        for call in from_culprit(stack)
+        for frame in (symbolise(call.address) if call.address else [call.frame])
+    )

@@ -1,12 +1,16 @@
 """The reports here are made up, in the layouts that Linux and syzbot print."""
 
+from pathlib import Path
+
 import pytest
 
 from kconc_lab import InputError
 from kconc_lab.core.report import Report
 from kconc_lab.core.site import Frame
+from kconc_lab.reports.console import parse_report
 from kconc_lab.reports.expected import Expected
 
+SAMPLES = Path(__file__).parent / "samples"
 X86 = """\
 [   51.100001][ T412] Oops: general protection fault, probably for non-canonical address 0xdffffc00
 [   51.100002][ T412] KASAN: null-ptr-deref in range [0x0000000000000000-0x0000000000000007]
@@ -98,3 +102,37 @@ def test_likeness_allows_for_inlining_and_for_nothing_else(text, found, verdict)
 def test_text_that_is_no_report_is_refused(text, lacking):
     with pytest.raises(InputError, match=f"has no {lacking}"):
         Expected.of(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "title"),
+    [
+        ("hung", "hung task in culprit"),
+        ("irq_order", "SOFTIRQ-safe -> SOFTIRQ-unsafe lock order detected in culprit"),
+        ("kcsan", "KCSAN: data-race in pipe_poll / pipe_write"),
+        ("kfence", "KFENCE: use-after-free read in culprit"),
+        ("kmsan", "KMSAN: uninit-value in culprit"),
+        ("odebug", "ODEBUG: free active timer_list in culprit"),
+        ("pipe_poll_release", "KCSAN: data-race in pipe_poll / pipe_release"),
+        ("skb_panic", "skb_over_panic in culprit"),
+        ("wait_context", "Invalid wait context in culprit"),
+        ("warn_72", "WARNING in culprit"),
+        ("warn_72_header", "WARNING in culprit"),
+    ],
+)
+def test_a_report_reads_the_same_from_a_console_and_however_it_is_pasted(name, title):
+    text = (SAMPLES / f"{name}.txt").read_text()
+    console = "".join(f"[    1.000000][    T5] {line}\n" for line in text.splitlines())
+    found = parse_report(console, lambda address: [Frame(address.function)])
+    assert found.title == title
+    quoted = f"Subject: BUG: again\n\n{text}".replace("\n", "\n> ")
+    for pasted in (text, console, quoted, "\ufeff" + text.replace("\n", "\r\r\n")):
+        assert Expected.of(pasted).title == title
+        assert Expected.of(pasted).likeness(found).verdict == "same"
+
+
+def test_a_data_race_has_both_stacks_and_is_related_to_a_crash_in_either():
+    expected = Expected.of(SAMPLES / "kcsan.txt")
+    assert [frame.function for frame in expected.stack] == ["pipe_write", "vfs_write"]
+    assert expected.others == (Frame("pipe_poll", "fs/pipe.c", 680),)
+    assert expected.likeness(report("WARNING in pipe_poll", "pipe_poll")).verdict == "related"

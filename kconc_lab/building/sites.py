@@ -15,6 +15,7 @@ from elftools.elf.elffile import ELFFile
 from kconc_lab.core.site import Frame, Site
 from kconc_lab.native._trace import ffi, lib
 from kconc_lab.native.enums import KINDS, ORDERS
+from kconc_lab.system.one_off import one_off
 
 _HEADER = struct.Struct("<QII")
 _SITES_KEPT = 8192
@@ -24,6 +25,7 @@ _SEARCHES_KEPT = 16
 class _Rows:
     """One C file's sites, as numbers, since a long burst meets too many to keep as objects."""
 
+    @one_off()
     def __init__(self, text: bytes) -> None:
         table = json.loads(text)
         self._strings: list[str] = table["strings"]

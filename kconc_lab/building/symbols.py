@@ -14,6 +14,7 @@ from elftools.dwarf.ranges import BaseAddressEntry
 from elftools.elf.elffile import ELFFile
 
 from kconc_lab.core.site import Frame
+from kconc_lab.system.one_off import one_off
 
 _SYMBOL = struct.Struct("<IBBHQQ")
 _LABEL_TYPE, _VARIABLE_TYPE, _FUNCTION_TYPE = range(3)
@@ -124,6 +125,7 @@ class Symbols:
     def _address_ranges(self) -> Any:
         return self._dwarf.get_aranges()
 
+    @one_off()
     def frames(self, function: str, offset: int, size: int) -> list[Frame]:
         """Give the frames at an offset into a function, or its bare name if they are unknown."""
         candidates = self.functions.get(function, [])

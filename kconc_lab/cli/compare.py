@@ -16,6 +16,7 @@ from kconc_lab.system.progress import say
 if TYPE_CHECKING:
     from kconc_lab.experiments.comparison import Comparison
 
+_TITLE = "kconc compare"
 _SETTINGS = (
     "trials",
     "runs",
@@ -51,8 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    for other in filter(None, (args.out, args.repeat, *args.targets, ".") if args.plot else ()):
-        check_writable(args.plot, unless_same_as=Path(other))
+    if args.plot:
+        _check_plot(args)
     result = _repeated(args) if args.repeat else _compared(args)
     if args.json:
         for row in json.loads(result.summary().to_json(orient="records")):
@@ -65,8 +66,24 @@ def run(args: argparse.Namespace) -> int:
         from bokeh.embed import file_html
         from bokeh.resources import INLINE
 
-        write_atomically(args.plot, file_html(result.figure(), INLINE, "kconc compare").encode())
+        _check_plot(args)
+        write_atomically(args.plot, file_html(result.figure(), INLINE, _TITLE).encode())
     return EXIT_DONE
+
+
+def _check_plot(args: argparse.Namespace) -> None:
+    """Let the plots replace only a page: which other files a strategy needs is not known yet."""
+    for other in filter(None, (args.out, args.repeat, *args.targets, ".")):
+        check_writable(args.plot, unless_same_as=Path(other))
+    plot = args.plot.resolve()
+    if not plot.exists() or plot.suffix.lower() in (".html", ".htm"):
+        return
+    if plot.is_file():
+        with plot.open("rb") as file:
+            start = file.read(1024)
+        if start.startswith(b"<!") and f"<title>{_TITLE}<".encode() in start:
+            return
+    raise InputError(f"the plots would overwrite {args.plot}, which is no page. Name a FILE.html.")
 
 
 def _repeated(args: argparse.Namespace) -> Comparison:

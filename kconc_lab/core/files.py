@@ -67,7 +67,8 @@ def check_writable(path: Path, unless_same_as: Path) -> None:
     """Refuse an output path now, rather than after the work that was to be saved in it."""
     if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise InputError(f"cannot write {path}. Name a file in a folder that exists.")
-    if path.exists() and unless_same_as.exists() and path.samefile(unless_same_as):
+    both_exist = path.exists() and unless_same_as.exists()
+    if path.resolve() == unless_same_as.resolve() or (both_exist and path.samefile(unless_same_as)):
         raise InputError(f"saving to {path} would overwrite the input. Name another file.")
 
 

@@ -2,9 +2,11 @@
 
 import os
 import platform
+import re
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import as_completed
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -16,9 +18,10 @@ from kconc_lab.core.limits import check_timeout
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.experiments import journal
 from kconc_lab.experiments.comparison import Comparison
-from kconc_lab.experiments.fingerprint import fingerprint
-from kconc_lab.experiments.plan import Code, Environment, Plan, Slot, Subject
-from kconc_lab.experiments.trial import Outcome, Task
+from kconc_lab.experiments.fingerprint import digest, fingerprint, package_fingerprint
+from kconc_lab.experiments.plan import Code, Environment, NamedTarget, Plan, Trial
+from kconc_lab.experiments.reuse import reusable
+from kconc_lab.experiments.trial import Task, TrialResult
 from kconc_lab.hunting.exploration import Effort
 from kconc_lab.hunting.target import Named, Target, several
 from kconc_lab.litmus import Test, load, shapes
@@ -36,6 +39,9 @@ from kconc_lab.workers.child import pack
 from kconc_lab.workers.opening import open_pool
 
 MAX_TRIALS = 1_000_000
+
+# Any but a plain <name.h>, which the kernel's hash stands for.
+_OWN_HEADER = re.compile(r"#\s*include\b(?!\s*<\w)|\.incbin")
 
 
 def compare(
@@ -61,8 +67,8 @@ def compare(
 
     A litmus test runs on the embedded machine, and anything else on one of `jobs` guests. A
     mapping gives the strategies names of your own. `out` keeps each trial as it ends, and
-    supplies those that it already has. A strategy's call may take `patience` seconds. With
-    the address of a Dask `scheduler`, its workers take the place of `jobs`.
+    supplies those for which nothing has changed. A strategy's call may take `patience` seconds.
+    With the address of a Dask `scheduler`, its workers take the place of `jobs`.
     """
     Effort(runs=runs)
     check_timeout(timeout)
@@ -83,32 +89,35 @@ def compare(
             raise InputError(
                 f"{name} runs threads in parallel, so it needs C scenarios as targets."
             )
-    kept = _kept(out)
-
-    environment, folder = _environment(kernel, subjects)
+    pickled = {
+        name: pack((_to_send(strategy, scheduler), _to_send(metric, scheduler)))
+        for name, strategy in strategies.items()
+    }
+    parallel = {name for name, chosen in strategies.items() if strategy_named(chosen).parallel}
+    codes = tuple(_code(name, strategy, scheduler) for name, strategy in strategies.items())
+    metric_code = _code(name_of(metric), metric, scheduler)
+    environment, folder, subjects = _prepare(kernel, subjects)
+    seeds = tuple(range(seed, seed + trials))
     plan = Plan(
-        tuple(subjects),
-        tuple(_code(name, strategy) for name, strategy in strategies.items()),
-        _code(name_of(metric), metric),
-        tuple(range(seed, seed + trials)),
-        runs,
-        float(timeout),
-        jobs,
-        kernel,
-        environment,
+        tuple(subjects), codes, metric_code, seeds, runs, float(timeout), jobs, kernel, environment
     )
 
-    def task(slot: Slot) -> Task:
-        strategy = slot.strategy.given or strategies[slot.strategy.name]
-        where = None if slot.subject.is_litmus else folder
-        measure = plan.metric.given or metric
-        if scheduler:
-            strategy, measure = portable(strategy), portable(measure)
-        return Task(
-            slot.subject.target, strategy, slot.seed, runs, measure, where, timeout, patience
-        )
+    def task(trial: Trial) -> Task:
+        code = trial.strategy, metric_code, pickled[trial.strategy.name]
+        where = None if trial.subject.is_litmus else folder
+        return Task(trial.subject.target, *code, trial.seed, runs, where, timeout, patience)
 
-    return _carry_out(plan, {slot: task(slot) for slot in plan.slots()}, kept, out, scheduler)
+    with journal.claimed(Path(out)) if out else nullcontext():
+        done = reusable(plan, Path(out)) if out else {}
+        if out:
+            journal.append_plan(Path(out), plan, done)
+        left = [trial for trial in _in_turns(plan) if trial not in done]
+        with closing(_run_all(left, task, parallel, jobs, scheduler)) as results:
+            for trial, result in results:
+                done[trial] = result
+                if out:
+                    journal.append_trial(Path(out), trial, result)
+    return Comparison(plan, {trial.names: result for trial, result in done.items()})
 
 
 def repeat_comparison(
@@ -143,43 +152,44 @@ def repeat_comparison(
         scheduler=scheduler,
     )
     for name, then in vars(plan.environment).items():
-        if (now := getattr(result.plan.environment, name)) != then:
+        if then and (now := getattr(result.plan.environment, name)) != then:
             say(f"Note: {name} was {then}, and is now {now}.")
     return result
 
 
-def _carry_out(
-    plan: Plan,
-    tasks: dict[Slot, Task],
-    kept: dict[str, Outcome],
-    out: File | None,
+def _in_turns(plan: Plan) -> list[Trial]:
+    """Let the strategies take turns, and turns at going first, to share the host's load."""
+    targets = {subject.name: at for at, subject in enumerate(plan.subjects)}
+    strategies = {code.name: at for at, code in enumerate(plan.strategies)}
+
+    def turn(trial: Trial) -> tuple[int, int, int]:
+        place = (strategies[trial.strategy.name] + trial.seed) % len(strategies)
+        return targets[trial.subject.name], trial.seed, place
+
+    return sorted(plan.trials(), key=turn)
+
+
+def _run_all(
+    trials: list[Trial],
+    task: Callable[[Trial], Task],
+    parallel: set[str],
+    jobs: int,
     scheduler: str | None,
-) -> Comparison:
-    samples = {slot.strategy: task for slot, task in tasks.items()}
-    for task in samples.values():
-        pack(task)
-    parallel = {code for code, task in samples.items() if strategy_named(task.strategy).parallel}
-    done = {slot: kept[slot.key] for slot in tasks if slot.key in kept}
-    if out:
-        journal.append_plan(Path(out), plan, done)
-    left = [slot for slot in tasks if slot not in done]
+) -> Generator[tuple[Trial, TrialResult], None, None]:
     # A parallel guest needs a core for each thread, and must not be starved by another.
     batches = [
-        ([slot for slot in left if slot.strategy not in parallel], plan.jobs),
-        ([slot for slot in left if slot.strategy in parallel], max(1, plan.jobs // 2)),
+        ([trial for trial in trials if trial.strategy.name not in parallel], jobs),
+        ([trial for trial in trials if trial.strategy.name in parallel], max(1, jobs // 2)),
     ]
-    with progress_bar("Comparing", len(left), "trials", delay=2, leave=False) as bar:
-        for slots, jobs in (batch for batch in batches if batch[0]):
-            with open_pool(min(jobs, len(slots)), scheduler) as pool:
-                futures = {pool.submit(tasks[slot]): slot for slot in slots}
+    with progress_bar("Comparing", len(trials), "trials", delay=2, leave=False) as bar:
+        for batch, workers in (pair for pair in batches if pair[0]):
+            with open_pool(min(workers, len(batch)), scheduler) as pool:
+                futures = {pool.submit(task(trial)): trial for trial in batch}
                 for future in as_completed(futures):
-                    slot, answer = futures[future], future.result()
-                    failed = isinstance(answer, KconcError)
-                    done[slot] = outcome = Outcome(error=str(answer)) if failed else answer
-                    if out:
-                        journal.append_trial(Path(out), slot, outcome)
+                    if isinstance(answer := future.result(), KconcError):
+                        answer = TrialResult(error=str(answer))
+                    yield futures[future], answer
                     bar.update()
-    return Comparison(plan, {slot.names: outcome for slot, outcome in done.items()})
 
 
 def _check_names(names: list[str], what: str) -> None:
@@ -189,47 +199,60 @@ def _check_names(names: list[str], what: str) -> None:
         raise InputError(f"the {what} {twice[0]} is given twice. Give each a name of its own.")
 
 
-def _subject(named: Named | Test | Subject, fixed: bool) -> Subject:
-    if isinstance(named, Subject):
+def _subject(named: Named | Test | NamedTarget, fixed: bool) -> NamedTarget:
+    if isinstance(named, NamedTarget):
         return named
     if isinstance(named, str) and not Path(named).is_file() and named in shapes():
         named = replace(load(named), file=f"{named}.litmus")
     if isinstance(named, Test):
-        return Subject(named.name, "", Target.of(Scenario(named.source, named.file), fixed=fixed))
+        return NamedTarget(
+            named.name, "", Target.of(Scenario(named.source, named.file), fixed=fixed)
+        )
     target = Target.of(named, fixed=fixed)
     case = case_named(named) if isinstance(named, str) and not Path(named).is_file() else named
     if isinstance(case, Case):
-        return Subject(case.name, case.kind, target)
-    return Subject(" -D ".join([target.scenario.name, *target.scenario.defines]), "", target)
+        return NamedTarget(case.name, case.kind, target)
+    return NamedTarget(" -D ".join([target.scenario.name, *target.scenario.defines]), "", target)
 
 
-def _code(name: str, chosen: StrategyName | Metric) -> Code:
-    given = chosen if isinstance(chosen, str) else ""
-    if file := file_of(given):
-        given = f"{file.resolve()}:{given.rpartition(':')[2]}"
-    return Code(name, given, fingerprint(chosen))
+def _to_send(chosen: StrategyName | Metric, scheduler: str | None) -> StrategyName | Metric:
+    if not isinstance(chosen, str) or not (file := file_of(chosen)):
+        return chosen
+    return portable(chosen) if scheduler else f"{file.resolve()}:{chosen.rpartition(':')[2]}"
 
 
-def _kept(out: File | None) -> dict[str, Outcome]:
-    """A trial that failed is tried again."""
-    if not out or not Path(out).exists() or not Path(out).stat().st_size:
-        return {}
-    return {key: kept for key, kept in journal.read(Path(out))[2].items() if not kept.error}
+def _code(name: str, chosen: StrategyName | Metric, scheduler: str | None) -> Code:
+    given = _to_send(chosen, None)
+    sent = fingerprint(portable(chosen)) if scheduler and isinstance(chosen, str) else ""
+    return Code(name, given if isinstance(given, str) else "", fingerprint(chosen), sent)
 
 
-def _environment(kernel_name: str, subjects: list[Subject]) -> tuple[Environment, str | None]:
-    """Also build the kernel, and compile the targets, so that a mistake shows before any trial."""
+def _prepare(
+    kernel_name: str, subjects: list[NamedTarget]
+) -> tuple[Environment, str | None, list[NamedTarget]]:
+    """Build the kernel and compile the targets, so that a mistake shows before any trial.
+
+    Return the environment, the kernel's folder, and the targets with their `compiled`.
+    """
     host = f"{platform.system()} {platform.machine()}, {os.cpu_count()} CPUs"
-    bare = Environment(version("kconc-lab"), platform.python_version(), "", "", "", host)
+    python, code = platform.python_version(), package_fingerprint()
+    bare = Environment(version("kconc-lab"), python, "", "", "", host, code)
     if all(subject.is_litmus for subject in subjects):
-        return bare, None
+        return bare, None, subjects
     from kconc_lab.building import tools
     from kconc_lab.building.builder import kernel_named
     from kconc_lab.guest.prepared import Prepared
 
     tools.require(tools.TO_BOOT)
     kernel = kernel_named(kernel_name)
-    for target in (subject.target for subject in subjects if not subject.is_litmus):
-        Prepared(target.scenario, kernel).planner.directives(target.serial)
+
+    def compiled(subject: NamedTarget) -> NamedTarget:
+        prepared = Prepared(subject.target.scenario, kernel)
+        prepared.planner.directives(subject.target.serial)
+        has_headers = _OWN_HEADER.search(subject.target.scenario.source)
+        return replace(subject, compiled=digest(prepared.payload) if has_headers else "")
+
+    subjects = [subject if subject.is_litmus else compiled(subject) for subject in subjects]
     qemu = subprocess.check_output([tools.QEMU, "--version"], text=True).partition("\n")[0]
-    return replace(bare, kernel=kernel.hash, linux=kernel.release, qemu=qemu), str(kernel.folder)
+    environment = replace(bare, kernel=kernel.hash, linux=kernel.release, qemu=qemu)
+    return environment, str(kernel.folder), subjects

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,9 @@ _TRIAL_TYPES: dict[str, Any] = {
 class Comparison:
     """`plan` records the targets, strategies, seeds, budget, kernel and versions."""
 
-    def __init__(self, plan: Plan, outcomes: journal.Outcomes) -> None:
+    def __init__(self, plan: Plan, results: journal.TrialResults) -> None:
         self.plan = plan
-        self._done = [(s, outcomes[s.names]) for s in plan.slots() if s.names in outcomes]
+        self._done = [(s, results[s.names]) for s in plan.trials() if s.names in results]
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Comparison:
@@ -46,11 +47,11 @@ class Comparison:
     def trials(self) -> pd.DataFrame:
         """A row for each trial."""
         rows = [
-            vars(outcome)
-            | {"target": slot.subject.name, "kind": slot.subject.kind, "seed": slot.seed}
-            | {"strategy": slot.strategy.name, "found": outcome.title is not None}
-            | {"coverage": max(outcome.coverage, default=0)}
-            for slot, outcome in self._done
+            vars(result)
+            | {"target": trial.subject.name, "kind": trial.subject.kind, "seed": trial.seed}
+            | {"strategy": trial.strategy.name, "found": result.title is not None}
+            | {"coverage": max(result.coverage, default=0)}
+            for trial, result in self._done
         ]
         return pd.DataFrame(rows, columns=list(_TRIAL_TYPES)).astype(_TRIAL_TYPES)
 
@@ -58,9 +59,9 @@ class Comparison:
     def growth(self) -> pd.DataFrame:
         """A row for each run of each trial, with the coverage so far."""
         rows = [
-            (*slot.names, run, total)
-            for slot, outcome in self._done
-            for run, total in enumerate(outcome.coverage, 1)
+            (*trial.names, run, total)
+            for trial, result in self._done
+            for run, total in enumerate(result.coverage, 1)
         ]
         return pd.DataFrame(rows, columns=["target", "strategy", "seed", "run", "coverage"])
 
@@ -68,14 +69,21 @@ class Comparison:
     def errors(self) -> list[str]:
         """Each distinct failure, with the trials that had it."""
         trials: dict[tuple[str, str], list[str]] = {}
-        for slot, outcome in self._done:
-            if outcome.error:
-                trials.setdefault((slot.strategy.name, outcome.error), []).append(slot.subject.name)
+        for trial, result in self._done:
+            if result.error:
+                trials.setdefault((trial.strategy.name, result.error), []).append(
+                    trial.subject.name
+                )
         return [
             f"{strategy} failed in {len(names)} of its trials, on "
             f"{', '.join(dict.fromkeys(names))}:\n{error}"
             for (strategy, error), names in trials.items()
         ]
+
+    @property
+    def reused(self) -> dict[str, int]:
+        """For each strategy that had any, the number of trials taken from `out`."""
+        return dict(Counter(trial.strategy.name for trial, result in self._done if result.reused))
 
     def summary(self) -> pd.DataFrame:
         """Give a row for each target and strategy."""
@@ -99,12 +107,14 @@ class Comparison:
         return figure_of(self.trials, self.growth, self.plan)
 
     def __repr__(self) -> str:
-        plan, planned = self.plan, sum(1 for _ in self.plan.slots())
+        plan, planned = self.plan, sum(1 for _ in self.plan.trials())
         where = plan.environment
         machine = (
             f"Linux {where.linux}, build {where.kernel}" if where.kernel else "the embedded machine"
         )
         head = f"{len(self._done)} of {planned} trials, of at most {plan.runs} runs, on {machine}."
+        if counts := [f"{count} of {name}" for name, count in self.reused.items()]:
+            head += f"\nTrials reused from an earlier comparison: {', '.join(counts)}."
         if not self._done:
             return head
         table = pd.DataFrame(map(self._shown, self.summary().itertuples())).to_string(index=False)

@@ -1,58 +1,80 @@
-"""Telling whether a user's strategy or metric has been edited, so that no stale trial is reused."""
+"""Hashes of code, which differ if the code might behave differently."""
 
-import inspect
+import io
+import re
 import types
-from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
+import cloudpickle
 import xxhash
 
+from kconc_lab.building.cache import file_digest
 from kconc_lab.core.files import read_text
 from kconc_lab.strategies.registry import file_of
 
-_PLAIN = (bool, int, float, str, bytes, tuple, list, dict, type(None))
+PACKAGE = Path(__file__).resolve().parent.parent
+
+_CLASS_ID = re.compile("[0-9a-f]{32}")
+_CODE_PARTS = (
+    *("code", "consts", "names", "varnames", "freevars", "cellvars", "exceptiontable"),
+    *("name", "flags", "argcount", "posonlyargcount", "kwonlyargcount"),
+)
 
 
 def digest(value: object) -> str:
-    return xxhash.xxh3_128_hexdigest(repr(value).encode(errors="replace"))
+    return xxhash.xxh3_128_hexdigest(repr(value).encode(errors="backslashreplace"))
 
 
 def fingerprint(chosen: object) -> str:
-    """Cover a whole FILE.py, or an object's code and what that uses of its own module."""
+    """Cover the text of a FILE.py, or all of an object that a worker is sent.
+
+    What the worker then imports or reads is left to inputs.py.
+    """
     if isinstance(chosen, str):
         file = file_of(chosen)
         return digest(read_text(file, "Python file")) if file else ""
-    return digest(list(_parts(chosen, getattr(chosen, "__module__", ""), set())))
+    _StablePickler(stream := io.BytesIO()).dump(chosen)
+    return xxhash.xxh3_128_hexdigest(stream.getvalue())
 
 
-def _parts(value: object, module: str, seen: set[int]) -> Iterator[object]:
-    value = getattr(value, "__func__", None) or getattr(value, "fget", None) or value
-    if isinstance(value, _PLAIN):
-        yield value
-    elif isinstance(value, set | frozenset):
-        yield sorted(map(repr, value))
-    elif id(value) in seen or getattr(value, "__module__", None) != module:
-        yield getattr(value, "__qualname__", type(value).__qualname__)
-    elif isinstance(value, types.FunctionType):
-        seen.add(id(value))
-        used = inspect.getclosurevars(value).nonlocals
-        for code in _codes(value.__code__):
-            yield code.co_code, code.co_names, value.__defaults__
-            used = {**used, **{n: value.__globals__.get(n) for n in code.co_names}}
-            for constant in code.co_consts:
-                yield from _parts(constant, module, seen)
-        for other in used.values():
-            yield from _parts(other, module, seen)
-    else:
-        seen.add(id(value))
-        parents = value.__bases__ if isinstance(value, type) else (type(value),)
-        members = getattr(value, "__dict__", {}).items()
-        own = (m for name, m in members if not name.startswith("__") or inspect.isfunction(m))
-        for other in (*parents, *own):
-            yield from _parts(other, module, seen)
+def package_fingerprint() -> str:
+    """Cover kconc-lab itself, whose version stays the same while a checkout is edited."""
+    files = (file for file in PACKAGE.rglob("*") if file.suffix in (".py", ".so", ".pyd"))
+    return digest([file_digest(file) for file in sorted(files)])
 
 
-def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _codes(constant)
+class _StablePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Leaves out what differs when the same cell runs again. Its pickles cannot be loaded."""
+
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        self._sets: dict[int, tuple[int, object]] = {}
+
+    def persistent_id(self, thing: object) -> object:
+        # Equal strings may be one object or two, and their order in a set varies by process.
+        if type(thing) is str:
+            return int(digest(thing), 16)
+        if type(thing) in (set, frozenset):
+            assert isinstance(thing, set | frozenset)
+            if id(thing) in self._sets:
+                return (self._sets[id(thing)][0],)
+            self._sets[id(thing)] = len(self._sets), thing
+            return type(thing) is set, sorted(thing, key=repr)
+        return None
+
+    def reducer_override(self, thing: object) -> Any:
+        if isinstance(thing, types.CodeType):
+            return tuple, ([getattr(thing, f"co_{part}") for part in _CODE_PARTS],)
+        reduced = super().reducer_override(thing)
+        if reduced is NotImplemented:
+            return reduced
+        make, arguments, *rest = reduced
+        if isinstance(thing, type):
+            # cloudpickle gives each class a random id, last but one.
+            if len(arguments) > 1 and _CLASS_ID.fullmatch(str(arguments[-2])):
+                arguments = (*arguments[:-2], arguments[-1])
+        elif rest:
+            # These are whichever submodules this process happens to have imported.
+            rest[0][1].pop("_cloudpickle_submodules", None)
+        return make, arguments, *rest

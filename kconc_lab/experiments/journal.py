@@ -2,6 +2,9 @@
 
 import json
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,31 +12,51 @@ from typing import Any
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.files import read_text
 from kconc_lab.core.records import Format, from_record
-from kconc_lab.experiments.plan import Plan, Slot
-from kconc_lab.experiments.trial import Outcome
+from kconc_lab.experiments.plan import Plan, Trial
+from kconc_lab.experiments.trial import TrialResult
+from kconc_lab.system.locks import exclusive
 
 _FORMAT = Format(
     "a comparison", "Name a new file, or one that `kconc compare --out` wrote.", "kconc-comparison"
 )
 _MAX_BYTES = 256 << 20
 
-Outcomes = dict[tuple[str, str, int], Outcome]
+TrialResults = dict[tuple[str, str, int], TrialResult]
 """By target, strategy and seed."""
 
 
-def append_plan(path: Path, plan: Plan, reused: dict[Slot, Outcome]) -> None:
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Make the file if need be, and keep other comparisons from it."""
+
+    def refuse() -> None:
+        raise InputError(
+            f"another comparison is writing to {path}. Wait for it, or name another file."
+        ) from None
+
+    with ExitStack() as stack:
+        try:
+            path.open("ab").close()
+            if sys.platform != "win32":
+                stack.enter_context(exclusive(path, refuse))
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}. Name another file.") from None
+        yield
+
+
+def append_plan(path: Path, plan: Plan, reused: dict[Trial, TrialResult]) -> None:
     """Each plan is followed by all of its own trials, so reading needs no keys to be worked out."""
     records = [{**_FORMAT.header, "plan": asdict(plan)}]
-    _append(path, records + [_record(slot, outcome) for slot, outcome in reused.items()])
+    _append(path, records + [_record(trial, result) for trial, result in reused.items()])
 
 
-def append_trial(path: Path, slot: Slot, outcome: Outcome) -> None:
-    _append(path, [_record(slot, outcome)])
+def append_trial(path: Path, trial: Trial, result: TrialResult) -> None:
+    _append(path, [_record(trial, result)])
 
 
-def read(path: Path) -> tuple[Plan, Outcomes, dict[str, Outcome]]:
-    """Return the last plan, its outcomes, and the outcomes of every plan by key."""
-    plan, outcomes, by_key = None, Outcomes(), {}
+def read(path: Path) -> tuple[Plan, TrialResults, dict[str, TrialResult]]:
+    """Return the last plan, its results, and the results of every plan by key."""
+    plan, results, by_key = None, TrialResults(), {}
     for number, line in enumerate(read_text(path, "comparison", _MAX_BYTES).split("\n"), 1):
         try:
             record: Any = json.loads(line)
@@ -45,20 +68,20 @@ def read(path: Path) -> tuple[Plan, Outcomes, dict[str, Outcome]]:
         try:
             if not plan or "format" in record:
                 _FORMAT.checked(record, path)
-                plan, outcomes = from_record(Plan, record["plan"]), {}
+                plan, results = from_record(Plan, record["plan"]), {}
             else:
-                outcome = by_key[record["key"]] = from_record(Outcome, record)
-                outcomes[record["target"], record["strategy"], record["seed"]] = outcome
+                result = by_key[record["key"]] = from_record(TrialResult, record)
+                results[record["target"], record["strategy"], record["seed"]] = result
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}:{number} is damaged: {error}. Remove that line.") from None
     if not plan:
         raise InputError(f"{path} is not a comparison. {_FORMAT.advice}")
-    return plan, outcomes, by_key
+    return plan, results, by_key
 
 
-def _record(slot: Slot, outcome: Outcome) -> dict[str, Any]:
-    names = {"target": slot.subject.name, "strategy": slot.strategy.name, "seed": slot.seed}
-    return {**names, "key": slot.key, **asdict(outcome)}
+def _record(trial: Trial, result: TrialResult) -> dict[str, Any]:
+    names = {"target": trial.subject.name, "strategy": trial.strategy.name, "seed": trial.seed}
+    return {**names, "key": trial.key, **asdict(result)}
 
 
 def _append(path: Path, records: list[dict[str, Any]]) -> None:

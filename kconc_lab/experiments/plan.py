@@ -1,19 +1,23 @@
 """What a comparison runs, and on what: enough to repeat it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 
 from kconc_lab.experiments.fingerprint import digest
 from kconc_lab.hunting.target import Target
 
 
 @dataclass(frozen=True)
-class Subject:
-    """`kind` is a case's, or "" for any other target."""
+class NamedTarget:
+    """`kind` is a case's, or "" for any other target.
+
+    `compiled` is a hash of the compiled scenario, if it has headers of its own.
+    """
 
     name: str
     kind: str
     target: Target
+    compiled: str = ""
 
     @property
     def is_litmus(self) -> bool:
@@ -22,16 +26,23 @@ class Subject:
 
 @dataclass(frozen=True)
 class Code:
-    """A strategy or a metric. `given` is its name or FILE.py:Name, or "" for a Python object."""
+    """A strategy or a metric. `given` is its name or FILE.py:Name, or "" for a Python object.
+
+    `sent` is the fingerprint of what a cluster is sent in place of FILE.py.
+    """
 
     name: str
     given: str
     fingerprint: str
+    sent: str = ""
 
 
 @dataclass(frozen=True)
 class Environment:
-    """`kernel` is the guest kernel's hash. It, `linux` and `qemu` are "" if no guest is used."""
+    """`kernel` is the guest kernel's hash. It, `linux` and `qemu` are "" if no guest is used.
+
+    `code` is a hash of kconc-lab's own files.
+    """
 
     kconc_lab: str
     python: str
@@ -39,14 +50,15 @@ class Environment:
     linux: str
     qemu: str
     host: str
+    code: str = ""
 
 
 @dataclass(frozen=True)
-class Slot:
-    """One trial. Its key covers all that its outcome depends on."""
+class Trial:
+    """Its key covers all that its result depends on, but for the result's own `inputs`."""
 
     key: str
-    subject: Subject
+    subject: NamedTarget
     strategy: Code
     seed: int
 
@@ -57,7 +69,7 @@ class Slot:
 
 @dataclass(frozen=True)
 class Plan:
-    subjects: tuple[Subject, ...]
+    subjects: tuple[NamedTarget, ...]
     strategies: tuple[Code, ...]
     metric: Code
     seeds: tuple[int, ...]
@@ -67,26 +79,13 @@ class Plan:
     kernel: str
     environment: Environment
 
-    def slots(self) -> Iterator[Slot]:
+    def trials(self) -> Iterator[Trial]:
         where = self.environment
-        shared = [*_identity(self.metric), self.runs, self.timeout, where.kconc_lab]
+        metric = replace(self.metric, name="")
+        shared = [metric, self.runs, self.timeout, where.code, where.python, where.host]
         for subject in self.subjects:
-            target, scenario = subject.target, subject.target.scenario
-            what = [
-                scenario.source,
-                scenario.defines,
-                scenario.reverts,
-                target.without,
-                target.added,
-            ]
-            common = digest(
-                [subject.name, *what, *shared, "" if subject.is_litmus else where.kernel]
-            )
+            guest = () if subject.is_litmus else (where.kernel, where.qemu)
+            common = digest([asdict(subject), *shared, guest])
             for strategy in self.strategies:
                 for seed in self.seeds:
-                    key = digest([common, *_identity(strategy), seed])
-                    yield Slot(key, subject, strategy, seed)
-
-
-def _identity(code: Code) -> tuple[str, str]:
-    return code.name, code.fingerprint
+                    yield Trial(digest([common, strategy, seed]), subject, strategy, seed)

@@ -25,19 +25,20 @@ def figure_of(trials: pd.DataFrame, growth: pd.DataFrame, plan: Plan) -> Any:
     best = growth.groupby("target")["coverage"].max().clip(lower=1)
     styles = zip(itertools.cycle(Category10[10]), itertools.cycle(_DASHES))
     items = []
-    sound = trials[trials["error"].isna()]
     for (name, own), (colour, dash) in zip(
-        sound.groupby("strategy", sort=False), styles, strict=False
+        trials.groupby("strategy", sort=False), styles, strict=False
     ):
         line = {"color": colour, "line_dash": dash, "line_width": 2, "mode": "after"}
         found_by = np.searchsorted(np.sort(own["runs"][own["found"]]), runs, side="right")
         drawn = finds.step(runs, 100 * found_by / len(own), **line)
-        items.append(LegendItem(label={"value": str(name)}, renderers=[drawn]))
+        failed = own["error"].count()
+        label = f"{name} ({failed} of {len(own)} failed)" if failed else str(name)
+        items.append(LegendItem(label={"value": label}, renderers=[drawn]))
         mine = growth[growth["strategy"] == name]
         shares = mine.assign(share=100 * mine["coverage"] / mine["target"].map(best))
-        # A trial that has ended keeps its last coverage.
+        # A trial that has ended keeps its last coverage, and one that failed has none.
         curves = shares.pivot(index="run", columns=["target", "seed"], values="share")
-        covers.step(runs, curves.reindex(runs).ffill().mean(axis=1).to_numpy(), **line)
+        covers.step(runs, curves.reindex(runs).ffill().sum(axis=1).to_numpy() / len(own), **line)
     ink = finds.title.text_color
     legend = Legend(items=items, label_text_color=ink, background_fill_alpha=0, border_line_alpha=0)
     finds.add_layout(legend, "right")

@@ -1,4 +1,4 @@
-"""Summaries of trials, in which one that found nothing is censored and never dropped."""
+"""Summaries of trials, in which one that failed or found nothing is censored and never dropped."""
 
 import math
 import warnings
@@ -9,22 +9,19 @@ from scipy import stats
 
 from kconc_lab.native.structs import Array
 
-_RESAMPLES = 2000
-
 
 def summarise(trials: pd.DataFrame, budget: int) -> pd.DataFrame:
     """Give a row for each target and strategy. docs/strategies.md explains the columns."""
     rows = []
-    for target, of_target in trials.groupby("target", sort=False):
+    for target, of_target in _with_failures_charged(trials, budget).groupby("target", sort=False):
         longest, reference = float(of_target["seconds"].max()), None
         for strategy, group in of_target.groupby("strategy", sort=False):
-            sound = _sound(group)
-            runs = _runs(sound, budget)
-            counts = {"trials": len(group), "failed": len(group) - len(sound)}
+            runs = _runs(group, budget)
+            counts = {"trials": len(group), "failed": group["error"].count()}
             p_value = math.nan if reference is None else _log_rank(runs, reference)
             reference = runs if reference is None else reference
             row = {"target": target, "strategy": strategy, **counts}
-            rows.append(row | _measures(sound, budget, longest) | {"p_value": p_value})
+            rows.append(row | _measures(group, budget, longest) | {"p_value": p_value})
     return pd.DataFrame(rows)
 
 
@@ -51,43 +48,51 @@ def _measures(trials: pd.DataFrame, budget: int, longest: float) -> dict[str, fl
 
 def ratios(trials: pd.DataFrame, budget: int, reference: str) -> pd.DataFrame:
     """Give each strategy's cost over the reference's: a geometric mean over the targets."""
-    sound = _sound(trials)
-    sound = sound.assign(runs=_capped_runs(sound, budget))
-    generator, rows = np.random.default_rng(0), []
-    for strategy, own in sound.groupby("strategy", sort=False):
-        row = {"strategy": strategy, "trials": len(own), "found": int(own["found"].sum())}
+    trials = _with_failures_charged(trials, budget).assign(
+        runs=_capped_runs(trials, budget).to_numpy()
+    )
+    theirs, rows = trials[trials["strategy"] == reference], []
+    for strategy, own in trials.groupby("strategy", sort=False):
+        row = {"strategy": strategy, "trials": len(own), "failed": own["error"].count()}
+        row["found"] = int(own["found"].sum())
         for cost in ("runs", "seconds"):
-            mine = _mean_costs(own, cost, generator)
-            theirs = _mean_costs(sound[sound["strategy"] == reference], cost, generator)
-            logs = [np.log(mine[name] / theirs[name]) for name in mine if name in theirs]
-            means = np.exp(np.mean(logs, axis=0)) if logs else np.full(2, math.nan)
-            low, high = (
-                np.quantile(means[1:], [0.025, 0.975]) if strategy != reference else (1.0, 1.0)
-            )
-            row |= {cost: means[0], f"{cost}_low": low, f"{cost}_high": high}
+            ratio, margin = _ratio(own, theirs, cost)
+            margin = math.nan if strategy == reference else margin
+            row |= {cost: ratio, f"{cost}_low": ratio / margin, f"{cost}_high": ratio * margin}
         rows.append(row)
     return pd.DataFrame(rows)
 
 
+def _ratio(own: pd.DataFrame, theirs: pd.DataFrame, cost: str) -> tuple[float, float]:
+    """Give the ratio, and the factor by which its 95% interval reaches to either side.
+
+    That is Welch's interval for the logarithm. It is NaN if the trials show no spread to go by.
+    """
+    sides = [side.groupby("target")[cost].agg(["mean", "var", "count"]) for side in (own, theirs)]
+    shared = sides[0].index.intersection(sides[1].index)
+    mine, others = (side.loc[shared] for side in sides)
+    both = pd.concat([mine, others])
+    if both.empty or not (both["mean"] > 0).all():
+        return math.nan, math.nan
+    ratio = math.exp(np.log(mine["mean"] / others["mean"]).mean())
+    variances = both["var"] / both["count"] / both["mean"] ** 2
+    if both["count"].min() < 2 or math.isclose(variances.sum(), 0, abs_tol=1e-18):
+        return ratio, math.nan
+    freedom = variances.sum() ** 2 / (variances**2 / (both["count"] - 1)).sum()
+    return ratio, math.exp(stats.t.ppf(0.975, freedom) * math.sqrt(variances.sum()) / len(shared))
+
+
+def _with_failures_charged(trials: pd.DataFrame, budget: int) -> pd.DataFrame:
+    """Give a failed trial the time of a whole budget, at the slowest pace seen on its target."""
+    failed = trials["error"].notna()
+    pace = (trials["seconds"] / trials["runs"].clip(lower=1)).where(~failed, 0)
+    slowest = pace.groupby(trials["target"].to_numpy()).transform("max")
+    return trials.assign(seconds=np.where(failed, budget * slowest, trials["seconds"]))
+
+
 def _capped_runs(trials: pd.DataFrame, budget: int) -> "pd.Series[int]":
-    """Charge the whole budget for a trial that found nothing, which makes means lower bounds."""
+    """Charge the whole budget for a trial that found nothing, so means are lower bounds."""
     return trials["runs"].where(trials["found"], budget)
-
-
-def _mean_costs(
-    trials: pd.DataFrame, cost: str, generator: np.random.Generator
-) -> dict[object, Array]:
-    """For each target: the mean, and then the means of bootstrap resamples."""
-    means: dict[object, Array] = {}
-    for target, group in trials.groupby("target", sort=False):
-        costs = np.maximum(group[cost].to_numpy(float), 1e-6)
-        resamples = generator.choice(costs, (_RESAMPLES, len(costs)))
-        means[target] = np.concatenate([[costs.mean()], resamples.mean(axis=1)])
-    return means
-
-
-def _sound(trials: pd.DataFrame) -> pd.DataFrame:
-    return trials[trials["error"].isna()]
 
 
 def _runs(trials: pd.DataFrame, budget: int) -> stats.CensoredData:
@@ -118,8 +123,6 @@ def _median_interval(runs: Array) -> tuple[float, float]:
 
 
 def _log_rank(sample: stats.CensoredData, reference: stats.CensoredData) -> float:
-    if not len(sample) or not len(reference):
-        return math.nan
     with warnings.catch_warnings():
         # With no finds, or all at one time, the test has no variance.
         warnings.simplefilter("ignore", RuntimeWarning)

@@ -4,6 +4,7 @@ import contextlib
 import sys
 import traceback
 import types
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -41,6 +42,7 @@ StrategyName = str | type[Strategy]
 T = TypeVar("T")
 
 _USER_MODULE = "kconc_user_"
+_user_folders: set[Path] = set()
 
 
 def strategy_named(name: StrategyName) -> type[Strategy]:
@@ -70,6 +72,12 @@ def portable(name: T) -> T:
     return cast(T, found)
 
 
+def forget_files() -> None:
+    """Make each FILE.py run again when it is next named."""
+    for name in [name for name in sys.modules if name.startswith(_USER_MODULE)]:
+        del sys.modules[name]
+
+
 def name_of(chosen: StrategyName | Metric) -> str:
     return chosen if isinstance(chosen, str) else getattr(chosen, "__name__", repr(chosen))
 
@@ -96,16 +104,35 @@ def _look_up(name: str, known: dict[str, type[Strategy]] | dict[str, Metric], wh
     return getattr(module, wanted)
 
 
+@contextlib.contextmanager
+def _neighbours_first(folder: Path) -> Iterator[None]:
+    """Give a file its own neighbours, though another folder's file has some of those names."""
+    others = _user_folders - {folder}
+    _user_folders.add(folder)
+    for name, module in list(sys.modules.items()) if others else ():
+        top = name.partition(".")[0]
+        origin = Path(str(getattr(module, "__file__", "")).removesuffix(".py"))
+        is_theirs = any(origin.is_relative_to(other / top) for other in others)
+        if is_theirs and ((folder / f"{top}.py").is_file() or (folder / top).is_dir()):
+            del sys.modules[name]
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+
+
 def _execute(file: Path, source: str) -> types.ModuleType:
     """Run a file once for each text that it has had. It may import its neighbours."""
     name = f"{_USER_MODULE}{xxhash.xxh3_64_hexdigest(f'{file}{source}'.encode(errors='replace'))}"
     if name not in sys.modules:
         module = sys.modules[name] = types.ModuleType(name)
         module.__file__ = str(file)
-        if str(file.parent) not in sys.path:
-            sys.path.append(str(file.parent))
         try:
-            exec(compile(source, file, "exec"), vars(module))
+            with _neighbours_first(file.parent):
+                exec(compile(source, file, "exec"), vars(module))
         except Exception as error:
             del sys.modules[name]
             cause = "".join(traceback.format_exception_only(error))

@@ -1,4 +1,8 @@
-"""A worker process, so that a strategy that hangs or crashes costs only its own job."""
+"""A worker process, so that a strategy that hangs or crashes costs only its own job.
+
+The pools of multiprocessing and loky cannot start inside a Dask worker, which is a daemon.
+loky also fails every job when one worker dies, and its workers outlive an owner that is killed.
+"""
 
 import contextlib
 import io
@@ -16,7 +20,6 @@ import cloudpickle
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.strategies.blame import StrategyError
-from kconc_lab.workers.bench import Job
 
 _FRAME = re.compile(r'  File "(.*)", line (\d+) in (.*)')
 
@@ -33,10 +36,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(thing)
 
 
-def pack(job: Job) -> bytes:
-    """Pickle a job, with the code of what a notebook's cell defined."""
+def pack(sent: object) -> bytes:
+    """Pickle a job or a part of one, with the code of what a notebook's cell defined."""
     try:
-        _Pickler(stream := io.BytesIO()).dump(job)
+        _Pickler(stream := io.BytesIO()).dump(sent)
         return stream.getvalue()
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(
@@ -45,7 +48,7 @@ def pack(job: Job) -> bytes:
         ) from None
 
 
-class Child:
+class WorkerProcess:
     """Its process starts with the first job, and again after it has died."""
 
     def __init__(self) -> None:
@@ -63,7 +66,7 @@ class Child:
             process.stdin.flush()
             return pickle.load(process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
-            return self._last_words(patience, self._end())
+            return self._failure(patience, self._end())
 
     def close(self) -> None:
         self._is_closed = True
@@ -73,7 +76,7 @@ class Child:
     def _start(self) -> "subprocess.Popen[bytes]":
         if self._is_closed:
             raise EOFError
-        command = [sys.executable, "-m", "kconc_lab.workers.serving", str(self._stacks)]
+        command = [sys.executable, "-m", "kconc_lab.workers.main", str(self._stacks)]
         # In a session of its own, it does not get the terminal's Ctrl-C.
         self._process = process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
@@ -90,7 +93,7 @@ class Child:
             process.kill()
         return process.wait()
 
-    def _last_words(self, patience: float, status: int | None) -> StrategyError:
+    def _failure(self, patience: float, status: int | None) -> StrategyError:
         try:
             dump = self._stacks.read_text(errors="replace")
         except OSError:

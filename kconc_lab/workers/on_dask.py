@@ -11,14 +11,14 @@ from kconc_lab.building import imported
 from kconc_lab.building.archive import import_kernel
 from kconc_lab.core.errors import KconcError
 from kconc_lab.system.paths import cache_folder
-from kconc_lab.workers.child import Child
+from kconc_lab.workers.child import WorkerProcess
 
 # A pool whose own process was killed never says that it is done.
 _IDLE_SECONDS = 120
 
-_children: dict[tuple[str, str], Child] = {}
+_processes: dict[tuple[str, str], WorkerProcess] = {}
 _timers: dict[tuple[str, str], threading.Timer] = {}
-_children_lock = threading.Lock()
+_processes_lock = threading.Lock()
 
 
 class LacksKernel:
@@ -47,12 +47,12 @@ def run_job(pool: str, pickled: bytes, kernel_hash: str | None, patience: float)
     folder = kernel_folder(kernel_hash) if kernel_hash else None
     if kernel_hash and not folder:
         return LacksKernel()
-    with _children_lock:
+    with _processes_lock:
         if timer := _timers.pop(key, None):
             timer.cancel()
-        child = _children.get(key) or _children.setdefault(key, Child())
+        process = _processes.get(key) or _processes.setdefault(key, WorkerProcess())
     try:
-        return child.run(pickled, folder, patience)
+        return process.run(pickled, folder, patience)
     finally:
         _timers[key] = timer = threading.Timer(_IDLE_SECONDS, _close, [key])
         timer.daemon = True
@@ -60,12 +60,12 @@ def run_job(pool: str, pickled: bytes, kernel_hash: str | None, patience: float)
 
 
 def close_pool(pool: str) -> None:
-    for key in [key for key in list(_children) if key[0] == pool]:
+    for key in [key for key in list(_processes) if key[0] == pool]:
         _close(key)
 
 
 def _close(key: tuple[str, str]) -> None:
-    with _children_lock:
+    with _processes_lock:
         _timers.pop(key, None)
-        if child := _children.pop(key, None):
-            child.close()
+        if process := _processes.pop(key, None):
+            process.close()

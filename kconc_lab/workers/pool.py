@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol
 
 from kconc_lab.workers.bench import Job
-from kconc_lab.workers.child import Child, pack
+from kconc_lab.workers.child import WorkerProcess, pack
 
 
 class Pool(Protocol):
@@ -24,24 +24,24 @@ class Pool(Protocol):
 class LocalPool:
     def __init__(self, size: int) -> None:
         self.size = size
-        self._children = [Child() for _ in range(size)]
+        self._processes = [WorkerProcess() for _ in range(size)]
         self._threads = ThreadPoolExecutor(size)
-        self._idle: queue.SimpleQueue[Child] = queue.SimpleQueue()
-        for child in self._children:
-            self._idle.put(child)
+        self._idle: queue.SimpleQueue[WorkerProcess] = queue.SimpleQueue()
+        for process in self._processes:
+            self._idle.put(process)
 
     def submit(self, job: Job) -> Future[Any]:
         return self._threads.submit(self._run, job)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for child in self._children:
-            child.close()
+        for process in self._processes:
+            process.close()
         self._threads.shutdown()
 
     def _run(self, job: Job) -> Any:
-        child = self._idle.get()
+        process = self._idle.get()
         try:
-            return child.run(pack(job), job.kernel, job.patience)
+            return process.run(pack(job), job.kernel, job.patience)
         finally:
-            self._idle.put(child)
+            self._idle.put(process)

@@ -1,6 +1,7 @@
 """Comparisons on the embedded machine."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,11 @@ import pytest
 from support import ROOT, is_running, kconc, wait_until
 
 from kconc_lab import Comparison, InputError, Schedule, Strategy, compare, repeat_comparison
+from kconc_lab.building.builder import kernel_named
+from kconc_lab.building.kernel import Kernel
+from kconc_lab.cli import main
+from kconc_lab.strategies.registry import STRATEGIES
+from kconc_lab.system.one_off import one_off_seconds
 
 MINE = """\
 import os
@@ -207,3 +213,110 @@ def test_bad_arguments_are_refused_before_any_trial(mine):
     mine.write_text("x = 1\ny = = 2\n")
     with pytest.raises(InputError, match=r'imported.\n  File ".*strategies.py", line 2\n'):
         compare("MP", f"{mine}:Mine")
+
+
+def test_no_trial_pays_for_a_workers_one_off_work(tmp_path, monkeypatch):
+    """The worker's clock moves only as the strategy moves it."""
+    (tmp_path / "still_clock.py").write_text(
+        "import os, time\n"
+        "now, is_read = 0.0, False\n"
+        f"if os.getpid() != {os.getpid()}: time.perf_counter = lambda: now\n"
+    )
+    (tmp_path / "mine.py").write_text(
+        "import still_clock as clock\n"
+        "from kconc_lab import Strategy\n"
+        "from kconc_lab.system.one_off import one_off\n"
+        "made = []\n"
+        "class Mine(Strategy):\n"
+        "    def propose(self):\n"
+        "        made.append(1)\n"
+        "        clock.now += 1 if clock.now else 100\n"
+        "        if len(made) == 15 and not clock.is_read:\n"
+        "            with one_off(), one_off():\n"
+        "                clock.now, clock.is_read = clock.now + 1000, True\n"
+        "        return self.base if len(made) <= 20 else None\n"
+    )
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    twins = dict.fromkeys("ab", f"{tmp_path}/mine.py:Mine")
+    trials = compare("MP", twins, trials=2).trials
+    assert trials[["runs", "seconds"]].to_numpy().tolist() == [[20, 20]] * 4
+
+
+@pytest.mark.live
+def test_reading_a_kernels_tables_is_one_off_work():
+    kernel = Kernel(kernel_named("default").folder)
+    for read in (
+        lambda: kernel.symbols.frames("pipe_read", 0, 0),
+        lambda: list(kernel.sites.mentioning("watch_queue.c")),
+    ):
+        before = one_off_seconds()
+        assert read()
+        assert one_off_seconds() > before
+
+
+def test_failed_trials_are_plotted_as_finding_nothing():
+    class Flaky(STRATEGIES["ozz"]):
+        def __init__(self, base, seed):
+            super().__init__(base, seed)
+            assert seed < 3
+
+    class Broken(Strategy):
+        def propose(self):
+            raise ValueError
+
+    result = compare("MP", [Flaky, Broken, "ozz"], runs=20)
+    finds, covers = result.figure().children
+    for plot in (finds, covers):
+        ends = [line.data_source.data["y"][-1] for line in plot.renderers]
+        assert ends == pytest.approx([30, 0, 100])
+    labels = [item.label["value"] for item in finds.legend[0].items]
+    assert labels == ["Flaky (7 of 10 failed)", "Broken (10 of 10 failed)", "ozz"]
+    assert result.ratios("ozz")["runs"].idxmin() == 2
+
+
+def test_a_file_takes_one_comparison_at_a_time(mine, tmp_path):
+    out, link = tmp_path / "trials.jsonl", tmp_path / "link"
+    link.symlink_to(out)
+    arguments = ["compare", "MP", "--strategy", f"{mine}:Loops", "--out", out]
+    with subprocess.Popen([sys.executable, "-m", "kconc_lab", *arguments]) as first:
+        try:
+            wait_until(lambda: out.exists() and out.stat().st_size)
+            with pytest.raises(InputError, match="another comparison is writing"):
+                compare("MP", "ozz", trials=1, out=link)
+        finally:
+            first.kill()
+    assert len(compare("MP", "ozz", trials=1, out=out).trials) == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--plot mine.py",
+        "--plot metric.py",
+        "--plot neighbour.py",
+        "--plot link.html",
+        "--plot test.litmus",
+        "--plot new.html --out sub/../new.html",
+        "--out mine.py",
+        "--out metric.py",
+        "--out test.litmus",
+    ],
+)
+def test_no_output_overwrites_an_input_or_the_other_output(tmp_path, monkeypatch, options):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "examples/function_pairs.py", "mine.py")
+    shutil.copy(ROOT / "kconc_lab/litmus/library/MP.litmus", "test.litmus")
+    Path("metric.py").write_text(MINE)
+    Path("neighbour.py").write_text("DEPTH = 2\n")
+    Path("link.html").symlink_to("mine.py")
+    Path("sub").mkdir()
+    before = {file: file.read_bytes() for file in tmp_path.glob("*.*")}
+    command = "compare test.litmus --strategy mine.py:FunctionPairs --metric metric.py:threads"
+    assert main([*command.split(), *options.split()]) == 2
+    assert {file: file.read_bytes() for file in tmp_path.glob("*.*")} == before
+
+
+def test_plots_replace_earlier_plots(tmp_path):
+    for trials in "12":
+        arguments = ["--strategy", "ozz", "--trials", trials, "--plot", str(tmp_path / "plots")]
+        assert main(["compare", "MP", *arguments]) == 0

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -46,6 +47,42 @@ def test_the_rank_test_is_against_the_first_strategy():
     assert math.isnan(first.p_value)
     assert same.p_value == pytest.approx(1)
     assert slow.p_value < 0.001
+
+
+def test_failing_is_no_advantage():
+    table = trials(steady=[10] * 10, flaky=[1, 1, 1, *[None] * 7])
+    table.loc[13:, ["runs", "seconds", "error"]] = [0, 0.0, "it raised"]
+    steady, flaky = summarise(table, BUDGET).itertuples()
+    assert (steady.median_runs, flaky.failed, flaky.mean_runs) == (10, 7, 70.3)
+    assert math.isnan(flaky.median_runs)
+    assert math.isnan(flaky.median_seconds)
+    _, flaky = ratios(table, BUDGET, "steady").itertuples()
+    assert (flaky.trials, flaky.failed, flaky.runs) == (10, 7, pytest.approx(7.03))
+    assert flaky.seconds == pytest.approx(7.03)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        trials(a=[5], b=[8]),
+        trials(a=[5, 6, 7], b=[8]),
+        trials(a=[3, 3, 3], b=[None] * 3),
+        pd.concat([trials("x", a=[5, 6], b=[8, 9]), trials("y", a=[2], b=[4])]),
+    ],
+)
+def test_there_is_no_interval_without_a_spread_to_go_by(table):
+    result = ratios(table, BUDGET, "a")
+    assert result["runs"][1] > 1
+    assert result.filter(regex="low|high").isna().all(axis=None)
+
+
+def test_an_interval_from_three_trials_mostly_holds_the_true_ratio():
+    draw, held = np.random.default_rng(0).geometric, 0
+    for _ in range(100):
+        table = trials(a=draw(0.2, 3).tolist(), b=draw(0.1, 3).tolist())
+        _, row = ratios(table, BUDGET, "a").itertuples()
+        held += row.runs_low <= 2 <= row.runs_high
+    assert held >= 88
 
 
 def test_a_ratio_is_a_geometric_mean_over_targets():

@@ -19,12 +19,19 @@ from kconc_lab.cases import cases
 ONE_MORE_SITE = "\nstatic void __used one_more_site(int *word) { WRITE_ONCE(*word, 1); }\n"
 
 
+def spread(lines: list[str], findings: list[Finding], file: str) -> str:
+    """Put a comment before each line that has a site, so that no one shift fits them all."""
+    frames = (frame for found in findings for site in found.sites for frame in site.frames)
+    named = {frame.line for frame in frames if frame.file == file}
+    return "\n".join("/* moved */\n" * (n in named) + text for n, text in enumerate(lines, 1))
+
+
 def edits_that_move(kernel: Kernel, findings: list[Finding]) -> dict[str, str]:
     """Change each C file that a schedule names, in a way that no earlier build has seen."""
     files = {site.frames[-1].file for found in findings for site in found.sites if site.frames}
     top = f"/* {time.time()} */\n\n\n"
     return {
-        file: top + (kernel.tree / file).read_text() + ONE_MORE_SITE
+        file: top + spread(kernel.source_lines(file), findings, file) + ONE_MORE_SITE
         for file in files
         if file.endswith(".c") and not file.startswith("kernel/sched/")
     }
@@ -71,7 +78,8 @@ def main() -> None:
     with Guest.boot(kernel=kernel_edited(kernel, edits)) as guest:
         for name, finding in findings.items():
             try:
-                moved = sum(guest.find_site(finding.scenario, s) != s for s in finding.sites)
+                sites = finding.sites
+                moved = sum(guest.find_site(finding.scenario, s, finding) != s for s in sites)
                 print(f"{name}: {moved} sites moved. {replay(guest, finding, times=3)}")
             except InputError as error:
                 print(f"{name}: {error}")

@@ -3,8 +3,8 @@
 import bisect
 import json
 import struct
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -40,16 +40,42 @@ class _Rows:
             like = (chains[frame], field, kind, order, flags & lib.KCONC_SITE_UNTRACED, size)
             rows.append((*like, copies[like]))
             copies[like] += 1
-        self._frames, self._sites = np.array(list(firsts)), np.array(rows)
+        frames = list(firsts)
+        ranks = _ranks(rows, frames)
+        self._frames = np.array(frames)
+        self._sites = np.array([row + ranks[index] for index, row in enumerate(rows)])
+        homes = Counter(self._strings[file] for file, _, _, caller in frames if caller < 0)
+        self._unit = next((file for file, _ in homes.most_common() if file.endswith(".c")), "")
 
     def site(self, index: int, site_id: int) -> Site:
-        frame, field, kind, order, untraced, size, copy = self._sites[index].tolist()
+        frame, field, kind, order, untraced, size, *numbers = self._sites[index].tolist()
         strings, frames = self._strings, []
         while frame >= 0:
             file, function, line, frame = self._frames[frame].tolist()
             frames.append(Frame(strings[function], strings[file], line))
         what = (KINDS[kind], ORDERS[order], size, strings[field])
-        return Site(site_id, *what, tuple(frames), not untraced, copy)
+        copy, rank, look_alikes = numbers
+        unit = "" if frames and frames[-1].file.endswith(".c") else self._unit
+        return Site(site_id, *what, tuple(frames), not untraced, copy, rank, look_alikes, unit)
+
+
+def _ranks(
+    rows: Sequence[tuple[int, ...]], frames: Sequence[tuple[int, ...]]
+) -> dict[int, tuple[int, int]]:
+    """Give each row its rank among those that differ only in their lines, and their number."""
+    functions: dict[int, tuple[int, ...]] = {-1: ()}
+    lines: dict[int, tuple[int, ...]] = {-1: ()}
+    for index, (file, function, line, caller) in enumerate(frames):
+        functions[index] = (*functions[caller], file, function)
+        lines[index] = (*lines[caller], line)
+    groups = defaultdict(list)
+    for index, row in enumerate(rows):
+        groups[functions[row[0]], row[1:]].append((lines[row[0]], index))
+    return {
+        index: (rank, len(group))
+        for group in groups.values()
+        for rank, (_, index) in enumerate(sorted(group), 1)
+    }
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class Finding:
         if run.schedule.policy:
             raise InputError("a parallel run cannot be repeated, so it is not a finding.")
         ids = sorted({point.site for point in run.schedule.points()} - {END})
-        sites = tuple(map(run.site, ids))
+        sites = tuple(run.site(number).with_contexts(run.source_lines) for number in ids)
         return cls(run.scenario, run.schedule, run.report, kind, sites, run.machine)
 
     @property
@@ -63,6 +63,10 @@ class Finding:
             del record["scenario"]["reverts"]
         if not self.replays:
             del record["replays"], record["reproduced"]
+        for site in record["sites"]:
+            for key in ("rank", "look_alikes", "unit", "contexts"):
+                if not site[key]:
+                    del site[key]
         return json.dumps(record, indent=1).encode() + b"\n"
 
     def save(self, path: str | os.PathLike[str]) -> None:

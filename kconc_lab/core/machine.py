@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Protocol, runtime_checkable
 
+from kconc_lab.core.finding import Finding
 from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.schedule import Schedule
@@ -16,7 +17,7 @@ class Machine(Protocol):
     def run(self, scenario: Scenario, schedule: Schedule | None = None) -> Run:
         """Run the scenario once. With no schedule, the threads run one after another."""
 
-    def find_site(self, scenario: Scenario, site: Site) -> Site:
+    def find_site(self, scenario: Scenario, site: Site, finding: Finding | None = None) -> Site:
         """Find this machine's counterpart of a site from another build, or raise InputError."""
 
 

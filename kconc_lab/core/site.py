@@ -1,7 +1,13 @@
 """Places in the source, and the instructions there that a machine can act on."""
 
+from __future__ import annotations
+
+import dataclasses
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from kconc_lab.core.context import Context
 
 # An atomic or a bit operation is one primitive, however many inline functions make it up.
 _PRIMITIVE = re.compile(r"include/(linux/atomic/|asm-generic/bitops/|asm/(atomic\w*|bitops)\.h)")
@@ -34,6 +40,11 @@ class Site:
 
     `frames` runs from the innermost inlined function out to the one that holds the code.
     `copy` numbers the sites that are otherwise alike, as in an unrolled loop.
+
+    The rest serves to find the site in another build. It is number `rank`, in the order of the
+    source, of `look_alikes` sites that differ only in their lines; 0 means that this is unknown.
+    `unit` is the C file that a header's function was compiled in. A finding's sites have
+    `contexts`, one for each frame.
     """
 
     id: int
@@ -44,6 +55,15 @@ class Site:
     frames: tuple[Frame, ...]
     traced: bool = True
     copy: int = 0
+    rank: int = dataclasses.field(default=0, compare=False, repr=False)
+    look_alikes: int = dataclasses.field(default=0, compare=False, repr=False)
+    unit: str = dataclasses.field(default="", compare=False, repr=False)
+    contexts: tuple[Context, ...] = dataclasses.field(default=(), compare=False, repr=False)
+
+    def with_contexts(self, source_lines: Callable[[str], list[str]]) -> Site:
+        """Note the text around each frame, given a way to read a file."""
+        contexts = (Context.of(source_lines(frame.file), frame.line) for frame in self.frames)
+        return replace(self, contexts=tuple(contexts))
 
     @property
     def frame(self) -> Frame:

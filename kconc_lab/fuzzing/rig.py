@@ -53,8 +53,8 @@ class Rig:
     def run(self, scenario: Scenario, schedule: Schedule | None = None) -> Run:
         return self._guest_for_a_run().run(scenario, schedule)
 
-    def find_site(self, scenario: Scenario, site: Site) -> Site:
-        return self.bench.guest(parallel=self._parallel).find_site(scenario, site)
+    def find_site(self, scenario: Scenario, site: Site, finding: Finding | None = None) -> Site:
+        return self.bench.guest(parallel=self._parallel).find_site(scenario, site, finding)
 
     def cover(self, calls: Calls) -> Covered:
         return self._guest_for_a_run().cover(Program(calls), self.settings.reverts)

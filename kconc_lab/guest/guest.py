@@ -18,6 +18,7 @@ from kconc_lab.building.builder import kernel_edited, kernel_named
 from kconc_lab.building.kernel import Kernel
 from kconc_lab.building.recipe import DEFAULT_NAME
 from kconc_lab.core.errors import GuestError, InputError
+from kconc_lab.core.finding import Finding
 from kconc_lab.core.limits import check_timeout
 from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
@@ -171,9 +172,9 @@ class Guest:
                 self._session.load(prepared)
                 self._session.note(prepared.digest)
 
-    def find_site(self, scenario: Scenario, site: Site) -> Site:
+    def find_site(self, scenario: Scenario, site: Site, finding: Finding | None = None) -> Site:
         """Find this guest's counterpart of a site from another build, or raise InputError."""
-        return self._prepare(scenario).counterpart(site)
+        return self._prepare(scenario).counterparts.find(site, finding)
 
     def advice(self, expected: Expected) -> list[str]:
         """Say what to build, so that the code of this report is there and traced."""

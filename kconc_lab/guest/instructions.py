@@ -74,13 +74,6 @@ class Instructions:
         name = f"{function}+{address - start:#x}"
         return Site(site_id, "instruction", "plain", 0, name, frames, traced=False)
 
-    def counterpart(self, site: Site) -> Site:
-        """Find the instruction that stands where this one stood in another build."""
-        here = self.named(site.field)
-        if here.frames != site.frames:
-            raise InputError(f"the {site} is not in this build. Name the instruction again.")
-        return here
-
     def address(self, site_id: int, thread0_address: int) -> int:
         """Give an instruction's address in the guest, given that of a module's thread0."""
         if site_id >= 2 * _IN_MODULE or not self._module:

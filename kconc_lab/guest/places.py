@@ -33,20 +33,6 @@ class Places:
         frames = (frame for site in sites for frame in site.frames[-1:])
         return sorted({f.file for f in frames if f.file.endswith(".c") and can_be_traced(f.file)})
 
-    def counterpart(self, site: Site) -> Site:
-        """Find the site that stands where this one stood in another build."""
-        file = site.frames[-1].file if site.frames else ""
-        nearby = [other for table in self._tables for other in table.mentioning(file)]
-        same = [other for other in nearby if replace(other, id=site.id) == site]
-        if site in same:
-            return site
-        if not same:
-            same = [other for other in nearby if _without_lines(other) == _without_lines(site)]
-        if len(same) != 1:
-            how = "is in several places" if same else "is not"
-            raise InputError(f"the {site} {how} in this build. Hunt again with this kernel.")
-        return same[0]
-
     def barriers(self, named: str) -> list[Site]:
         """Find what --without switches off: the barriers written at a place."""
         place, in_file = self._in_file(Place.parse(named))
@@ -100,10 +86,6 @@ class Places:
             f"no traced code comes from {path}. {spelling}"
             f"To trace it, run `kconc build --instrument {path}`."
         )
-
-
-def _without_lines(site: Site) -> Site:
-    return replace(site, id=0, frames=tuple(replace(frame, line=0) for frame in site.frames))
 
 
 def _centre(in_file: list[Site], place: Place) -> int:

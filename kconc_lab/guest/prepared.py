@@ -9,6 +9,7 @@ from kconc_lab.building.kernel import Kernel
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.site import Frame, Site
 from kconc_lab.guest.compiler import compile_scenario, executor_for
+from kconc_lab.guest.counterparts import Counterparts
 from kconc_lab.guest.image import image_of
 from kconc_lab.guest.instructions import Instructions, is_instruction
 from kconc_lab.guest.places import Places
@@ -41,6 +42,7 @@ class Prepared:
         tables = [compiled.sites, kernel.sites] if compiled.sites else [kernel.sites]
         self.places = Places(tables, lambda frame: frame.text_in(self.source_lines(frame.file)))
         self.instructions = Instructions(kernel, compiled.symbols)
+        self.counterparts = Counterparts(kernel, tables, self.instructions, self.source_lines)
         self.planner = Planner(self.places, self.instructions, self.threads)
         self.kernel, self._symbols = kernel, compiled.symbols
         self._kernel_lines = functools.lru_cache(64)(kernel.source_lines)
@@ -48,10 +50,6 @@ class Prepared:
     def site(self, site_id: int) -> Site:
         """Look up the id of a site or an instruction."""
         return (self.instructions if is_instruction(site_id) else self.places).site(site_id)
-
-    def counterpart(self, site: Site) -> Site:
-        """Find what stands where a site or an instruction stood in another build."""
-        return (self.instructions if site.kind == "instruction" else self.places).counterpart(site)
 
     def source_lines(self, file: str) -> list[str]:
         """Return the lines of the scenario or of a kernel file, or none if they are unknown."""

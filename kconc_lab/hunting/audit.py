@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from kconc_lab.core.errors import InputError
+from kconc_lab.core.finding import Finding
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
@@ -73,8 +74,8 @@ class _Recorder:
         self._seen |= executed
         return run
 
-    def find_site(self, scenario: Scenario, site: Site) -> Site:
-        return self._machine.find_site(scenario, site)
+    def find_site(self, scenario: Scenario, site: Site, finding: Finding | None = None) -> Site:
+        return self._machine.find_site(scenario, site, finding)
 
 
 def _is_under(file: str, paths: Iterable[str]) -> bool:

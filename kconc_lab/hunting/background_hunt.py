@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from kconc_lab.core.finding import Finding
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
@@ -42,8 +43,8 @@ class BackgroundHunt(Background):
         self._record(Sample(self._seconds(), self.latest.runs + 1, len(self._coverage)))
         return run
 
-    def find_site(self, scenario: Scenario, site: Site) -> Site:
-        return self._machine.find_site(scenario, site)
+    def find_site(self, scenario: Scenario, site: Site, finding: Finding | None = None) -> Site:
+        return self._machine.find_site(scenario, site, finding)
 
     def _work(self) -> str:
         try:

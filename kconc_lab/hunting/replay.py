@@ -38,7 +38,7 @@ class Replay:
 
 def schedule_on(machine: Machine, finding: Finding) -> Schedule:
     """Return a finding's schedule, with its sites as this machine numbers them."""
-    ids = {site.id: machine.find_site(finding.scenario, site).id for site in finding.sites}
+    ids = {site.id: machine.find_site(finding.scenario, site, finding).id for site in finding.sites}
     return finding.schedule.with_sites(ids.__getitem__)
 
 

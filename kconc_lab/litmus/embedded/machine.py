@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from kconc_lab.core.errors import InputError
+from kconc_lab.core.finding import Finding
 from kconc_lab.core.report import Report
 from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
@@ -57,7 +58,7 @@ class EmbeddedMachine:
         """Return a stepper at the end of a run, from where its moves can be undone."""
         return self._follow(scenario, schedule or Schedule())[0]
 
-    def find_site(self, scenario: Scenario, site: Site) -> Site:
+    def find_site(self, scenario: Scenario, site: Site, finding: Finding | None = None) -> Site:
         """Find the counterpart of a site, even if lines have moved or the file has another name."""
         alike = [own for own in sites_of(_read(scenario)).values() if _traits(own) == _traits(site)]
         same = [own for own in alike if (own.frame.line, own.copy) == (site.frame.line, site.copy)]

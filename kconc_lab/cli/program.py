@@ -1,6 +1,7 @@
 """kconc program"""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from kconc_lab.cli.options import add_describe_option, descriptions_of
@@ -8,7 +9,7 @@ from kconc_lab.cli.output import EXIT_DONE, print_json
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.finding import Finding
 from kconc_lab.programs.descriptions import descriptions_in
-from kconc_lab.programs.program import Program
+from kconc_lab.programs.program import Program, program_in
 from kconc_lab.system.progress import say
 
 
@@ -40,11 +41,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _program_of(finding: Finding, file: str) -> Program:
-    if not finding.scenario.is_program:
+    if not (program := program_in(finding.scenario)):
         raise InputError(f"{file} holds no program. Give a finding of `kconc fuzz`.")
     if steps := finding.steps():
         say(f"Note: in the finding, {'; '.join(steps)}.")
-    return Program.parse(finding.scenario.source, f"{Path(file).stem}.syz")
+    return replace(program, name=f"{Path(file).stem}.syz")
 
 
 def _readable_alone(program: Program) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -10,10 +11,9 @@ from pathlib import Path
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.files import read_text
+from kconc_lab.core.scenario_kind import ScenarioKind, kind_of
 
 _DEFINE = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?", re.ASCII)
-_INCLUDE = re.compile(r"(?m)^[ \t]*#[ \t]*include")
-_CALL = re.compile(r"(\w+\s*=\s*)?[A-Za-z_][\w$]*\s*\(")
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,6 +30,8 @@ class Scenario:
     reverts: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        if self.source.startswith("\N{BOM}"):
+            object.__setattr__(self, "source", self.source[1:])
         for field in ("defines", "reverts"):
             texts = getattr(self, field)
             object.__setattr__(self, field, (texts,) if isinstance(texts, str) else tuple(texts))
@@ -43,19 +45,20 @@ class Scenario:
         file = Path(path)
         return cls(read_text(file, "scenario"), str(file)).define(defines)
 
+    @functools.cached_property
+    def kind(self) -> ScenarioKind:
+        """What the text is. It follows from the fields, and is not stored with them."""
+        return kind_of(self.source, self.name, self.defines)
+
     @property
     def is_litmus(self) -> bool:
-        """Whether it is for the embedded machine: C code includes a header, and a test does not."""
-        return not _INCLUDE.search(self.source) and not self.is_program
+        """Whether it is for the embedded machine."""
+        return self.kind == "litmus"
 
     @property
     def is_program(self) -> bool:
-        """Whether it is system calls in syzkaller's form, by its name or by its first line."""
-        if self.name.endswith(".syz"):
-            return True
-        lines = (line.strip() for line in self.source.split("\n"))
-        first = next((line for line in lines if line and not line.startswith("#")), "")
-        return bool(_CALL.match(first)) and not _INCLUDE.search(self.source)
+        """Whether it is system calls in syzkaller's form."""
+        return self.kind == "program"
 
     def define(self, defines: Iterable[str]) -> Scenario:
         """Return this scenario with more macros."""

@@ -15,8 +15,6 @@ from kconc_lab.core.errors import ScenarioError
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.native._trace import lib
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
-_INCLUDE = re.compile(r'^\s*#\s*include\s*[<"](linux/)?kconc\.h[>"]', re.MULTILINE)
 _MODULE_NAMES = (
     '-DKBUILD_MODNAME="scenario"',
     '-DKBUILD_BASENAME="scenario"',
@@ -39,16 +37,15 @@ class Compiled:
 def compile_scenario(scenario: Scenario, kernel: Kernel) -> Compiled:
     """Build a module or a static program, as the scenario's header asks."""
     tools.require(tools.TO_COMPILE)
-    header = _INCLUDE.search(_COMMENT.sub(" ", scenario.source))
-    if not header:
+    if scenario.kind not in ("user", "module"):
         raise ScenarioError(
             f"{scenario.name} is not a scenario yet. Include <kconc.h> to make it a user "
             "program, or <linux/kconc.h> to make it kernel code."
         )
-    _check_reverts(scenario, kernel, is_module=bool(header[1]))
+    _check_reverts(scenario, kernel)
     with tempfile.TemporaryDirectory(prefix="kconc-") as folder:
         job = _Job(scenario, kernel, Path(folder))
-        compiled = job.module() if header[1] else job.program()
+        compiled = job.module() if scenario.kind == "module" else job.program()
     if len(compiled.payload) > lib.KCONC_MAX_PAYLOAD:
         raise ScenarioError(
             f"{scenario.name} compiles to over {lib.KCONC_MAX_PAYLOAD >> 20} MiB. "
@@ -59,14 +56,14 @@ def compile_scenario(scenario: Scenario, kernel: Kernel) -> Compiled:
 
 def executor_for(scenario: Scenario, kernel: Kernel, threads: int) -> Compiled:
     """A program needs no compiler: the guest loads its executor, with the fixes to revert."""
-    _check_reverts(scenario, kernel, is_module=False)
+    _check_reverts(scenario, kernel)
     names = "".join(f"{name}\0" for name in scenario.reverts)
     return Compiled(lib.KCONC_LOAD_EXECUTOR, names.encode(), threads)
 
 
-def _check_reverts(scenario: Scenario, kernel: Kernel, is_module: bool) -> None:
+def _check_reverts(scenario: Scenario, kernel: Kernel) -> None:
     for name in scenario.reverts:
-        if is_module:
+        if scenario.kind == "module":
             cause = "only a user program can. Include <kconc.h> in place of <linux/kconc.h>"
         elif kernel.recipe.source:
             cause = (

@@ -50,7 +50,8 @@ class Call:
         call = replace(self, result=names.get(self.result, self.result))  # type: ignore[arg-type]
         for part in self.parts:
             if isinstance(part.value, Use | Made) and part.value.variable in names:
-                call = call.with_part(part.path, type(part.value)(names[part.value.variable]))
+                value = replace(part.value, variable=names[part.value.variable])
+                call = call.with_part(part.path, value)
         return call
 
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 
 from kconc_lab.programs.calls import Call
 from kconc_lab.programs.types import (
+    ANY,
     PAGE,
     WORD,
     Array,
     Buffer,
+    Digits,
     Integer,
     Length,
     Pages,
@@ -66,7 +68,9 @@ def lay_out(call: Call) -> Region:
 
 def _put(region: Region, part: Part, outer: tuple[Part, ...], in_register: bool = False) -> None:
     kind, value, start = part.type, part.value, len(region.data)
-    if isinstance(kind, Scalar):
+    if isinstance(kind, Digits):
+        region.data += (kind.form % (_number(part, outer) % (1 << 64))).encode()
+    elif isinstance(kind, Scalar):
         size = WORD if in_register and not kind.big_endian else kind.size
         if isinstance(value, Use | Made):
             slots = region.uses if isinstance(value, Use) else region.makes
@@ -99,7 +103,7 @@ def _number(part: Part, outer: tuple[Part, ...]) -> int:
         # To syzkaller, all ones in a proc means plain 0.
         return 0 if offset and value == _NO_OFFSET else value + offset
     if isinstance(kind, Resource):
-        return kind.specials[0] if isinstance(value, Made) else 0
+        return value.before(kind) if isinstance(value, Made) else 0
     assert isinstance(kind, Length)
     return _length(kind, outer)
 
@@ -112,13 +116,9 @@ def _length(kind: Length, outer: tuple[Part, ...]) -> int:
         if not (targets := measured.children()):
             return 0
         measured = targets[0]
-    if not kind.bits and isinstance(measured.type, Array) and not _is_squashed(measured.type):
+    if not kind.bits and isinstance(measured.type, Array) and measured.type.item is not ANY:
         return len(measured.children())
     return _size(measured) * 8 // (kind.bits or 8)
-
-
-def _is_squashed(kind: Array) -> bool:
-    return isinstance(kind.item, Union) and kind.item.name == "ANY"
 
 
 def _measured(name: str, outer: tuple[Part, ...]) -> Part:

@@ -6,6 +6,7 @@ import functools
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.files import read_text
@@ -75,7 +76,8 @@ class Program:
 
     def scenario(self) -> Scenario:
         """Return it as a scenario for the executor, with the descriptions that it needs."""
-        return Scenario(f"{self}\n{description_comments(self._some_calls())}", self.name)
+        text = f"{self}\n{description_comments(self._some_calls())}"
+        return Scenario(_Source(text, Program(self.calls)), self.name)
 
     def c_scenario(self) -> Scenario:
         """Return it as a scenario in C."""
@@ -97,10 +99,29 @@ class Program:
         return "".join([*(f"# {remark}\n" for remark in self.remarks), str(self)]).rstrip()
 
 
-@functools.lru_cache(32)
+class _Source(str):
+    """A scenario's text, with the program that it says. It lasts through `replace()`."""
+
+    program: Program
+
+    def __new__(cls, text: str, program: Program) -> Self:
+        source = super().__new__(cls, text)
+        source.program = program
+        return source
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        """Files and other processes get the text alone."""
+        return str, (str(self),)
+
+
 def program_in(scenario: Scenario) -> Program | None:
-    """Read a scenario, if it is a program."""
-    return Program.parse(scenario.source, scenario.name) if scenario.is_program else None
+    """Give a scenario's program, if it is one. Only text that came from outside is parsed."""
+    if isinstance(scenario.source, _Source):
+        return replace(scenario.source.program, name=scenario.name)
+    return _parsed(scenario.source, scenario.name) if scenario.is_program else None
+
+
+_parsed = functools.lru_cache(32)(Program.parse)
 
 
 def lacks_a_race(scenario: Scenario) -> bool:
@@ -110,8 +131,9 @@ def lacks_a_race(scenario: Scenario) -> bool:
 
 def self_contained(scenario: Scenario, descriptions: Descriptions | None = None) -> Scenario:
     """Check a program's text, and add the descriptions that it needs."""
+    if isinstance(scenario.source, _Source):
+        return scenario
     program = Program.parse(scenario.source, scenario.name, descriptions)
     comments = description_comments(program._some_calls())
-    return replace(
-        scenario, source=f"{without_descriptions(scenario.source).rstrip()}\n\n{comments}"
-    )
+    text = f"{without_descriptions(scenario.source).rstrip()}\n\n{comments}"
+    return replace(scenario, source=_Source(text, program))

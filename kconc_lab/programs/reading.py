@@ -13,11 +13,12 @@ from kconc_lab.programs.grammar import normalised
 from kconc_lab.programs.notation import Line, Written, parse_line
 from kconc_lab.programs.resolving import MAX_BYTES
 from kconc_lab.programs.types import (
+    ANY,
     PAGE,
     SQUASHED,
     Array,
     Buffer,
-    Const,
+    Digits,
     Pages,
     Pointer,
     Resource,
@@ -28,6 +29,7 @@ from kconc_lab.programs.types import (
     Union,
 )
 from kconc_lab.programs.values import Blank, Choice, Made, Pointed, Use, Value, default_of
+from kconc_lab.programs.variants import equivalent
 
 DESCRIPTION_MARK = "#: "
 """A comment that starts so is a line of the program's own descriptions."""
@@ -76,6 +78,7 @@ class _Reader:
         self._notes: dict[str, None] = {}
         # A name's variable, or None if what makes it was left out.
         self._variables: dict[str, int | None] = {}
+        self._resources: dict[str, Resource] = {}
         self._made_here: dict[str, int | None] = {}
         self._new_variable = itertools.count().__next__
         self._line = self._values = 0
@@ -91,7 +94,9 @@ class _Reader:
             result = self._made_here[line.variable] = (
                 self._new_variable() if syscall.result else None
             )
-            self._calls.append(Call(syscall, arguments, result, is_async))
+            self._calls.append(call := Call(syscall, arguments, result, is_async))
+            made = self._made_here.items()
+            self._resources |= {name: call.makes[v] for name, v in made if name and v in call.makes}
             for name in sorted(set(line.properties) - {"async"}):
                 self._note(f"{name} is ignored")
         else:
@@ -131,14 +136,18 @@ class _Reader:
             return exact
         base = line.name.partition("$")[0]
         if not base.startswith("syz_") and not self._descriptions.is_linux_call(base):
-            known = [syscall.name for syscall in self._descriptions.chosen()]
-            guess = difflib.get_close_matches(line.name, known, 1)
-            advice = f"Is it {guess[0]}?" if guess else "Mend the name, or describe it."
-            self._refuse(f"unknown call {line.name}. {advice}")
-        fitting = [s for s in self._descriptions.variants(base) if _has_its_constants(line, s)]
-        if best := max(fitting, key=lambda syscall: len(_constants(syscall)), default=None):
+            self._doubt(base)
+        if best := equivalent(line, self._descriptions.variants(base), self._resources):
             self._note(f"{line.name} is read as {best.name}")
         return best
+
+    def _doubt(self, base: str) -> None:
+        """Refuse a slip of the hand. Any other name may be that of a call in a later Linux."""
+        known = sorted({syscall.base for syscall in self._descriptions.chosen()})
+        if meant := next((name for name in known if base in _slips(name)), None):
+            self._refuse(f"unknown call {base}. Is it {meant}?")
+        guess = "".join(f" for {name}" for name in difflib.get_close_matches(base, known, 1, 0.8))
+        self._note(f"{base} is newer than our table of x86-64's calls, or is a mistake{guess}")
 
     def _fields(self, kind: Struct, items: Sequence[Written], direction: str) -> Value:
         if any(item.form != "number" or item.number for item in items[len(kind.fields) :]):
@@ -166,6 +175,14 @@ class _Reader:
             case Resource(), "made" | "number" if direction == "out":
                 self._made_here[item.name] = variable = self._new_variable()
                 return Made(variable)
+            case Resource(lineage=()), "made" if (
+                inner and inner.form == "number" and not isinstance(kind, Digits)
+            ):
+                self._made_here[item.name] = variable = self._new_variable()
+                return Made(variable, inner.number)
+            case Digits() as digits, "name":
+                self._note(f"{item.name} cannot be written as text, so {name} has -1 in its place")
+                return digits.specials[0]
             case _, "made":
                 self._note(f"{name} gives no resource, so {item.name} has its default")
                 return self._value(kind, inner, direction, name)
@@ -178,10 +195,11 @@ class _Reader:
                 return item.number
             case Pointer() as pointer, "pointer":
                 if inner and inner.form == "data" and not isinstance(pointer.target, Buffer):
-                    blob = self._value(Buffer("blob"), inner, pointer.direction, name)
+                    blob = self._value(Buffer("blob"), inner, "in", name)
                     return Pointed((Choice("ANYBLOB", blob),), squashed=True)
-                target = SQUASHED if item.altered else pointer.target
-                return Pointed(self._value(target, inner, pointer.direction, name), item.altered)
+                if item.altered:
+                    return Pointed(self._value(SQUASHED, inner, "in", name), squashed=True)
+                return Pointed(self._value(pointer.target, inner, pointer.direction, name))
             case Pages(), "pages":
                 return Blank(self._size(item.number * PAGE) // PAGE)
             case Buffer(), "data":
@@ -202,6 +220,9 @@ class _Reader:
 
     def _choice(self, kind: Union, item: Written, direction: str) -> Choice | None:
         if item.form != "choice" or not (chosen := kind.field_named(item.name)):
+            if kind is ANY:
+                forms = ", ".join(f"@{field.name}" for field in kind.fields)
+                self._refuse(f"a part after ANY= has no known size. Use {forms}.")
             return None
         inner = item.items[0] if item.items else None
         direction = chosen.direction or direction
@@ -213,18 +234,8 @@ class _Reader:
         return min(max(size, 0), MAX_BYTES)
 
 
-def _constants(syscall: Syscall) -> dict[int, int]:
-    kinds = enumerate(field.type for field in syscall.arguments.fields)
-    return {n: kind.value for n, kind in kinds if isinstance(kind, Const)}
-
-
-def _has_its_constants(line: Line, syscall: Syscall) -> bool:
-    """Variants have other names in syzkaller. Only a plain name stands for any constants."""
-    constants, given = _constants(syscall), line.arguments
-    if len(given) != len(syscall.arguments.fields) or (not constants and "$" in syscall.name):
-        return False
-    low_word = 0xFFFFFFFF
-    return all(
-        given[n].form == "number" and given[n].number & low_word == value & low_word
-        for n, value in constants.items()
-    )
+def _slips(name: str) -> Iterator[str]:
+    """Yield the name with a letter left out, and with two swapped."""
+    for n in range(len(name)):
+        yield name[:n] + name[n + 1 :]
+        yield name[:n] + name[n : n + 2][::-1] + name[n + 2 :]

@@ -49,6 +49,13 @@ class Resource(Scalar):
 
 
 @dataclass(frozen=True)
+class Digits(Resource):
+    """A resource as text, in the printf() format `form`."""
+
+    form: str = ""
+
+
+@dataclass(frozen=True)
 class Buffer:
     """`flavour` is blob, string, stringnoz or filename."""
 
@@ -125,14 +132,17 @@ class Syscall:
         return self.name.partition("$")[0]
 
 
-SQUASHED = Array(
-    Union(
-        "ANY",
-        (
-            Field("ANYBLOB", Buffer("blob")),
-            *(Field(f"ANYRES{8 * size}", Resource(size, False, (), (0,))) for size in (1, 2, 4, 8)),
-        ),
-        varlen=True,
-    )
+ANY = Union(
+    "ANY",
+    (
+        Field("ANYBLOB", Buffer("blob")),
+        *(Field(f"ANYRES{8 * n}", Resource(n, False, (), (-1,))) for n in (1, 2, 4, 8)),
+        Field("ANYRESDEC", Digits(20, False, (), (-1,), form="%020lu")),
+        Field("ANYRESHEX", Digits(18, False, (), (-1,), form="0x%016lx")),
+        Field("ANYRESOCT", Digits(23, False, (), (-1,), form="%023lo")),
+        *(Field(n, Pointer("in", Buffer("blob"), True)) for n in ("ANYPTR", "ANYPTR64")),
+    ),
+    varlen=True,
 )
+SQUASHED = Array(ANY)
 """What a pointer has after `=ANY=`, whatever its description says."""

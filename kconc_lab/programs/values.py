@@ -29,9 +29,16 @@ class Use:
 
 @dataclass(frozen=True)
 class Made:
-    """A field that the kernel fills with a resource, which goes into a variable."""
+    """A field that the kernel fills with a resource, which goes into a variable.
+
+    Until then it holds `initial`, or else the resource's default.
+    """
 
     variable: int
+    initial: int | None = None
+
+    def before(self, kind: Resource) -> int:
+        return kind.specials[0] if self.initial is None else self.initial
 
 
 @dataclass(frozen=True)
@@ -71,8 +78,9 @@ class Part:
     def children(self) -> list[Part]:
         kind, value, direction, path = self.type, self.value, self.direction, self.path
         if isinstance(kind, Pointer) and isinstance(value, Pointed):
-            target = SQUASHED if value.squashed else kind.target
-            return [Part(target, value.target, kind.direction, (*path, 0))]
+            if value.squashed:
+                return [Part(SQUASHED, value.target, "in", (*path, 0))]
+            return [Part(kind.target, value.target, kind.direction, (*path, 0))]
         if isinstance(kind, Union) and isinstance(value, Choice):
             chosen = kind.field_named(value.field)
             assert chosen

@@ -55,7 +55,7 @@ def _value(part: Part, names: dict[int, str]) -> str:
             return names[value.variable]
         case Made() if isinstance(kind, Resource):
             mark = f"<{names[value.variable]}=>" if value.variable in names else ""
-            return f"{mark}{kind.specials[0] & _WORD_MASK:#x}"
+            return f"{mark}{value.before(kind) & _WORD_MASK:#x}"
         case Blank() if isinstance(kind, Pages):
             return f"&({_PAGES_ADDRESS:#x}/{value.size * PAGE:#x})=nil"
         case Blank():

@@ -1,8 +1,13 @@
+import pickle
+from dataclasses import asdict, replace
+
 import pytest
 from support import WATCH_QUEUE_PROGRAM, kconc, kconc_json
 
-from kconc_lab import Descriptions, InputError, Program, Scenario
+from kconc_lab import Descriptions, InputError, Program
 from kconc_lab.hunting.target import Target
+from kconc_lab.programs.layout import lay_out
+from kconc_lab.programs.program import lacks_a_race, program_in
 
 # Written for this test, in the forms that syzbot's reproducers take.
 REPRODUCER = r"""
@@ -51,6 +56,8 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path):
     ("line", "message"),
     [
         ("clse(r0)", "unknown call clse. Is it close?"),
+        ("wirte(r0, 0x0, 0x0)", "unknown call wirte. Is it write?"),
+        ("write(r0, &AUTO=ANY=[@ANYRES24=r0], 0x3)", "a part after ANY= has no known size"),
         ("close(r7)", "unknown name r7"),
         ("close(r0", "did not expect the end of the line"),
         ("close(%)", "did not expect '%'"),
@@ -100,11 +107,98 @@ def test_a_scenario_carries_its_descriptions():
     assert str(Program.parse(source)) == "close(0x2, 0x5)\ngetpid()\n"
 
 
+def test_a_program_is_not_read_again_from_its_scenario(tmp_path, monkeypatch):
+    (file := tmp_path / "repro.syz").write_text(REPRODUCER)
+    program, target = Program.parse(REPRODUCER), Target.of(file)
+    monkeypatch.setattr("kconc_lab.programs.program.read_calls", None)
+    scenario = replace(program.scenario(), reverts=("a_case",)).define("A")
+    assert program_in(Target.of(scenario).scenario).calls is program.calls
+    assert not lacks_a_race(scenario)
+    assert program_in(target.scenario).lacking == program.lacking
+
+
+def test_a_scenario_is_stored_and_sent_as_its_text():
+    scenario = Program.parse(REPRODUCER).scenario()
+    sent = pickle.loads(pickle.dumps(scenario))
+    assert type(sent.source) is type(asdict(scenario)["source"]) is str
+    assert sent == scenario
+    assert str(program_in(sent)) == str(program_in(scenario))
+
+
+SOCKETS = "r0 = socket$inet_tcp(0x2, 0x1, 0x0)\nr1 = eventfd(0x0)\n"
+AT = "&(0x7f0000000040)"
+
+
 @pytest.mark.parametrize(
-    "source", ["C MP\n{}\nP0(int *x) {}", "(* a(b) *)\nC MP", "#include <kconc.h>\nMACRO(x)"]
+    "line",
+    [
+        f"openat$ppp(0xffffffffffffff9c, {AT}, 0x2, 0x0)",
+        f"openat$kvm(0xffffffffffffff9c, {AT}, 0x0, 0x0)",
+        f"open$dir({AT}, 0x0, 0x0)",
+        f"add_key$fscrypt_v1({AT}, {AT}={{'fscrypt:', @desc1}}, 0x0, 0x0, 0xfffffffffffffffd)",
+        f"write$cgroup_int(r1, {AT}=0x5, 0x12)",
+        f"write$binfmt_script(r1, {AT}={{0x23, 0x21}}, 0xb)",
+        f"read$FUSE(r1, {AT}={{0x2020}}, 0x2020)",
+        f"setsockopt$inet_tcp_TCP_REPAIR_WINDOW(r0, 0x6, 0x1d, {AT}={{0x1, 0x2}}, 0x14)",
+        f"setsockopt$inet_tcp_espintcp(r0, 0x6, 0x1f, {AT}, 0x9)",
+        f"setsockopt$inet_tcp_wide(r0, 0x6, 0x99, {AT}=0x100000000, 0x8)",
+        f"ioctl$OTHER_DRIVER(r1, 0x7a7, {AT}=0x100000000)",
+        "socket$inet_other(AUTO, 0x1, 0x0)",
+    ],
 )
-def test_other_scenarios_are_no_programs(source):
-    assert not Scenario(source).is_program
+def test_an_unknown_variant_takes_nothing_from_another(line):
+    program = Program.parse(SOCKETS + line)
+    assert program.lacking == ((3, line.partition("(")[0]),)
+    assert len(program.calls) == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "ours", "data"),
+    [
+        (f"openat$tun(0xffffffffffffff9c, {AT}='/dev/a\\x00', 0x2, 0x0)", "openat", b"/dev/a\0"),
+        (f'write$tun(r1, {AT}=ANY=[@ANYBLOB="0102"], 0x2)', "write", b"\1\2"),
+        (
+            f"setsockopt$inet6_tcp_int(r0, 0x6, 0x1, {AT}=0x1, 0x4)",
+            "setsockopt$inet_tcp_int",
+            b"\1\0\0\0",
+        ),
+    ],
+)
+def test_an_unknown_variant_that_says_everything_is_made(line, ours, data):
+    call = Program.parse(SOCKETS + line).calls[2]
+    assert (call.syscall.name, lay_out(call).with_all_behind_it()[1].data) == (ours, data)
+
+
+@pytest.mark.parametrize(
+    ("part", "data"),
+    [
+        ("@ANYRES8=0x7", b"\7"),
+        ("@ANYRES16", b"\xff\xff"),
+        ("@ANYRES32=<r5=>0x2", b"\2\0\0\0"),
+        ("@ANYRES64=r1", bytes(8)),
+        ("@ANYRESDEC=0x2a", b"00000000000000000042"),
+        ("@ANYRESHEX=0x2a", b"0x000000000000002a"),
+        ("@ANYRESOCT=0x2a", b"00000000000000000000052"),
+        ("@ANYRESDEC", b"18446744073709551615"),
+        ("@ANYRESOCT=r1", b"01777777777777777777777"),
+        ("@ANYPTR", bytes(8)),
+        (f'@ANYPTR64={AT}=ANY=[@ANYBLOB="01"]', bytes(8)),
+    ],
+)
+@pytest.mark.parametrize("name", ["write", "read"])
+def test_each_part_after_any_has_its_width(name, part, data):
+    read = Program.parse(f'{SOCKETS}{name}(r1, {AT}=ANY=[{part}, @ANYBLOB="2c"], AUTO)')
+    for program in (read, Program.parse(str(read))):
+        registers, memory, *_ = lay_out(program.calls[2]).with_all_behind_it()
+        assert memory.data == data + b","
+        assert registers.data[16] == len(data) + 1
+
+
+@pytest.mark.parametrize("name", ["setxattrat", "listns", "file_getattr$x", "pipe3", "fstat64"])
+def test_a_call_of_another_linux_is_left_out_and_the_rest_race(name):
+    program = Program.parse(f"r0 = {name}(0x0, 0x0)\nclose(r0) (async)\nclose(0x5)")
+    assert (program.lacking, program.racing) == (((1, name),), (0, 1))
+    assert "is newer than our table" in program.notes[0]
 
 
 def test_the_command_lists_what_is_lacking_and_writes_c(tmp_path):

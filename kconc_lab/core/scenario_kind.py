@@ -1,0 +1,66 @@
+"""What a scenario's text is, and so which machine runs it and how."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+ScenarioKind = Literal["user", "module", "headerless", "program", "litmus"]
+"""C with <kconc.h>, with <linux/kconc.h> or with neither; system calls; a litmus test."""
+
+_COMMENT = r"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
+_LITERAL_OR_COMMENT = re.compile(rf"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|{_COMMENT}""")
+_DIRECTIVE = re.compile(r"(?m)^[^\S\n]*#[^\S\n]*(\w+)(.*)")
+_OUR_HEADER = re.compile(r'[<"](linux/)?kconc\.h[>"]')
+_MACRO_TEST = re.compile(r"(!?)\s*defined\b\s*\(?\s*(?!_|CONFIG_)(\w+)\s*\)?")
+_THREAD = re.compile(r"\bvoid\s+thread\d\s*\(")
+_LITMUS_TITLE = re.compile(r"\s*(?>\(\*[\s\S]*?\*\)\s*)*+C[ \t]+\S")
+_CALL = re.compile(r"(?!P\d+\s*\()(\w+\s*=\s*)?[A-Za-z_][\w$]*\s*\(")
+
+
+def kind_of(source: str, name: str, defines: Iterable[str]) -> ScenarioKind:
+    if name.endswith(".syz"):
+        return "program"
+    source = re.sub(r"\r\n?", "\n", source)
+    spliced = re.sub(r"\\[ \t]*\n", "", source)
+    code = _LITERAL_OR_COMMENT.sub(lambda found: found[1] or " ", spliced)
+    if _LITMUS_TITLE.match(code):
+        return "litmus"
+    includes = list(_includes(code, {re.split(r"\W", define)[0] for define in defines}))
+    if header := next(filter(None, map(_OUR_HEADER.match, includes)), None):
+        return "module" if header[1] else "user"
+    if _THREAD.search(code):
+        return "headerless"
+    lines = (line.strip() for line in source.split("\n"))
+    if _CALL.match(next((line for line in lines if line and not line.startswith("#")), "")):
+        return "program"
+    return "headerless" if includes else "litmus"
+
+
+def _includes(code: str, macros: set[str]) -> Iterator[str]:
+    """Yield what is included, but for the branches that are surely skipped."""
+    # For each open #if, the truth of its conditions so far. None is one that only clang knows.
+    branches: list[list[bool | None]] = []
+    for directive in _DIRECTIVE.finditer(code):
+        word, rest = directive[1], directive[2].strip()
+        if word in ("if", "ifdef", "ifndef"):
+            test = {"if": "", "ifdef": "defined ", "ifndef": "!defined "}[word] + rest
+            branches.append([_truth(test, macros)])
+        elif word in ("elif", "else") and branches:
+            branches[-1].append(word == "else" or _truth(rest, macros))
+        elif word == "endif":
+            del branches[-1:]
+        elif word in ("include", "define", "undef") and all(map(_may_be_taken, branches)):
+            if word == "include":
+                yield rest
+            else:
+                (macros.add if word == "define" else macros.discard)(re.split(r"\W", rest)[0])
+
+
+def _may_be_taken(conditions: list[bool | None]) -> bool:
+    return conditions[-1] is not False and not any(conditions[:-1])
+
+
+def _truth(condition: str, macros: set[str]) -> bool | None:
+    if test := _MACRO_TEST.fullmatch(condition):
+        return (test[2] in macros) != bool(test[1])
+    return {"0": False, "1": True}.get(condition)

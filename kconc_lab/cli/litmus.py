@@ -142,6 +142,7 @@ def _record(answers: Answers) -> dict[str, object]:
         "observation": outcomes.observation,
         "flags": outcomes.flags,
         "notes": outcomes.notes,
+        "crashes": [vars(crash) for crash in outcomes.crashes],
     }
     if reason:
         record["reason"] = {"allowed": reason.allowed, "axiom": reason.axiom, "text": str(reason)}

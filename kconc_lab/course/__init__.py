@@ -8,6 +8,6 @@ True
 from kconc_lab.course.catalogue import challenge
 from kconc_lab.course.challenges import Challenge
 from kconc_lab.course.grading import Mark, grade
-from kconc_lab.course.verdicts import Verdict
+from kconc_lab.course.judging import Feedback
 
-__all__ = ["Challenge", "Mark", "Verdict", "challenge", "grade"]
+__all__ = ["Challenge", "Feedback", "Mark", "challenge", "grade"]

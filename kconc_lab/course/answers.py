@@ -19,6 +19,7 @@ from kconc_lab.core.schedule import Schedule
 from kconc_lab.core.views import Move
 from kconc_lab.litmus import Test, load, parse
 from kconc_lab.litmus.embedded import EmbeddedMachine, Stepper
+from kconc_lab.litmus.errors import refuse_failed_cell
 
 _FORMAT = Format(
     "an answer", "Make one with a challenge's check(answer, save=FOLDER).", "kconc-answer"
@@ -56,7 +57,10 @@ class Turn:
 
 @dataclass(frozen=True)
 class Answer:
-    """A test as the student had it, the barriers that they changed, and their moves."""
+    """A test as the student had it, the barriers that they changed, and their moves.
+
+    `fingerprint` tells apart challenges of one name. It decides where to save, and never a mark.
+    """
 
     challenge: str
     file: str
@@ -64,6 +68,7 @@ class Answer:
     without: tuple[str, ...] = ()
     added: tuple[str, ...] = ()
     moves: tuple[Turn, ...] = ()
+    fingerprint: str = ""
 
     def read_test(self) -> Test:
         places = (*self.without, *self.added)
@@ -92,6 +97,7 @@ class Answer:
 
 def as_answer(given: object, challenge: str, test: Test, model: str) -> Answer:
     """Bring any route to one form. Moves, schedules and added barriers refer to `test`."""
+    refuse_failed_cell(given)
     given = getattr(given, "stepper", given)
     if isinstance(given, Run | Finding):
         given = EmbeddedMachine(model=model).replay(given.scenario, given.schedule)
@@ -120,6 +126,7 @@ def as_answer(given: object, challenge: str, test: Test, model: str) -> Answer:
 
 def as_test(given: Test | str | os.PathLike[str], file: str = "<text>") -> Test:
     """Take a test, its file, its name in the library, or its text, which `file` then names."""
+    refuse_failed_cell(given)
     if isinstance(given, Test):
         return given
     return parse(given, file) if isinstance(given, str) and "{" in given else load(given)

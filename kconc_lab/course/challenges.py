@@ -2,11 +2,16 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
+
+import xxhash
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.course.answers import Answer, as_answer, as_test
-from kconc_lab.course.verdicts import Verdict, judge_fix, judge_run, lowest_cost
+from kconc_lab.course.edits import Rewritten, barriers_added
+from kconc_lab.course.judging import Feedback, judge_fix, judge_run, lowest_cost
+from kconc_lab.course.saving import save_answer
 from kconc_lab.litmus import Test
 from kconc_lab.litmus.embedded import Stepper
 from kconc_lab.litmus.goals import asking_for
@@ -54,42 +59,45 @@ class Challenge:
         except InputError as error:
             raise InputError(f"challenge {name}: {error}") from None
 
-    def check(self, answer: object, *, save: str | os.PathLike[str] | None = None) -> Verdict:
+    def check(self, answer: object, *, save: str | os.PathLike[str] | None = None) -> Feedback:
         """Judge an answer and, if `save` names a folder, keep it there as NAME.json.
 
         An answer is a workbench or stepper, its moves, a Schedule, a Run or a Finding, an edited
-        litmus test, or barriers to add. A saved solution is only ever replaced by another.
+        litmus test, or barriers to add. A saved solution is only ever replaced by another to the
+        same challenge, and an empty attempt replaces nothing.
         """
         given = as_answer(answer, self.name, self.test, self.model)
-        verdict = self._judge(given)
+        feedback = self._judge(given)
         if save is None:
-            return verdict
-        path = Path(save, f"{self.name}.json")
-        if self._is_solved_in(path) and not verdict.solved:
-            return Verdict(False, f"{verdict.message}\nYour earlier solution stays in {path}.")
-        given.save(path)
-        return Verdict(verdict.solved, f"{verdict.message}\nSaved in {path}.")
+            return feedback
+        given, is_empty = replace(given, fingerprint=self._fingerprint()), self._is_empty(given)
+        saved = save_answer(given, Path(save), is_empty=is_empty, solves=self._is_solved_by)
+        return replace(feedback, message=f"{feedback.message}\n{saved}")
 
     def __repr__(self) -> str:
         outcome = asking_for(self.test, None).condition.text
         task = _TASKS[self.goal].format(model=self.model, outcome=outcome)
         return "\n".join(filter(None, (f"Challenge {self.name}", self.text, task)))
 
-    def _judge(self, answer: Answer) -> Verdict:
+    def _judge(self, answer: Answer) -> Feedback:
         if self.goal == "break":
             return judge_run(self.test, self.model, answer)
         return judge_fix(self.test, self._lowest_cost if self.goal == "cheapest" else None, answer)
 
-    def _is_solved_in(self, path: Path) -> bool:
-        if not os.path.lexists(path):
-            return False
+    def _is_solved_by(self, answer: Answer) -> bool:
         try:
-            earlier = Answer.load(path)
-            if earlier.challenge == self.name:
-                return self._judge(earlier).solved
+            return self._judge(answer).solved
         except InputError:
-            pass
-        raise InputError(
-            f"{path} holds something other than an answer to {self.name}, so nothing was saved. "
-            "Move it away, or save in another folder."
-        )
+            return False
+
+    def _is_empty(self, answer: Answer) -> bool:
+        """Whether it is what a notebook hands in when it is run with nothing done."""
+        try:
+            added = barriers_added(self.test, answer.read_test())
+        except Rewritten:
+            return False
+        return not (added or answer.added or answer.without or answer.moves)
+
+    def _fingerprint(self) -> str:
+        words = [self.goal, self.model, *self.test.source.split()]
+        return xxhash.xxh3_64_hexdigest(" ".join(words).encode(errors="replace"))

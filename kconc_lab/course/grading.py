@@ -58,7 +58,7 @@ def _mark(path: Path, known: Mapping[str, Challenge]) -> Mark:
         answer = Answer.load(path)
         if answer.challenge not in known:
             raise unknown_challenge(answer.challenge, known)
-        verdict = known[answer.challenge]._judge(answer)
+        feedback = known[answer.challenge]._judge(answer)
     except (InputError, OSError) as error:
         return Mark(str(path), None, False, str(error))
-    return Mark(str(path), answer.challenge, verdict.solved, verdict.message)
+    return Mark(str(path), answer.challenge, feedback.solved, feedback.message)

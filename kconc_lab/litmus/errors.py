@@ -1,5 +1,7 @@
 """Why a litmus test is refused."""
 
+from dataclasses import dataclass
+
 from kconc_lab.core.errors import InputError
 
 
@@ -16,3 +18,18 @@ class LitmusSyntaxError(InputError):
 
 class LitmusLimitError(InputError):
     """The test is well formed, but larger than the search accepts."""
+
+
+@dataclass(frozen=True, repr=False)
+class FailedCell:
+    """What the variable of `%%litmus --as` holds once its cell has failed, in place of old text."""
+
+    variable: str
+
+    def __repr__(self) -> str:
+        return f"the cell that sets {self.variable} failed. Mend it, and run it again."
+
+
+def refuse_failed_cell(given: object) -> None:
+    if isinstance(given, FailedCell):
+        raise InputError(repr(given))

@@ -1,5 +1,6 @@
 """The outcome that a question is about: the test's own, or one that the user spells out."""
 
+import re
 from dataclasses import replace
 
 from kconc_lab.core.errors import InputError
@@ -15,23 +16,29 @@ from kconc_lab.litmus.reader.conditions import (
 from kconc_lab.litmus.reader.scanner import Scanner
 from kconc_lab.litmus.reader.sections import in_print_order
 
+_UNSET_CELL = re.compile(r"[^\s;=]+\s*=\s*\?\s*(;|$)")
+
 
 def asking_for(test: Test, outcome: str | None) -> Test:
     """Return the test with the condition `exists (outcome)`.
 
     An outcome is a state as printed, "0:r0=1; [x]=2;", or a proposition. It defaults to what the
-    test looks for: its own proposition, or the opposite after forall.
+    test looks for: its own proposition, or the opposite after forall. A state that has a ? is a
+    crash's, and only a crash can give it.
     """
     require_test(test)
-    goal = test.condition.proposition
+    goal, only_crashes = test.condition.proposition, False
     if outcome is not None:
+        outcome, unset = _UNSET_CELL.subn("", outcome)
+        only_crashes = unset > 0
         goal = _read_outcome(test, outcome)
     elif test.condition.quantifier == "forall":
         goal = negate(goal)
     shown = in_print_order({*test.shown, *registers_of(goal)})
+    text = "a crash with " * only_crashes + format_proposition(goal)
     return replace(
         test,
-        condition=Condition("exists", goal, format_proposition(goal)),
+        condition=Condition("exists", goal, text, only_crashes),
         shown=shown,
         observed=shown + tuple(cell for cell in test.observed if cell not in shown),
     )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kconc_lab.litmus.exact.search import Progress, outcomes
-from kconc_lab.litmus.names import unset_registers
+from kconc_lab.litmus.names import likely_slips
 from kconc_lab.litmus.outcomes import Outcomes
 from kconc_lab.litmus.program import Test, require_test
 
@@ -17,10 +17,10 @@ def check_on_host(test: Test, model: str, progress: Progress | None = None) -> O
         found = emulate(test, progress=progress)
     else:
         found = outcomes(test, model, progress)
-    notes = [*found.notes, *unset_registers(test)]
+    notes = [*found.notes, *likely_slips(test)]
     if not test.shown:
         notes.append("The test asks about nothing: end it with a line such as exists (x=1).")
-    if not found.states and not found.notes:
+    if not found.states and not found.notes and not found.crashes:
         filtered = " or fails the filter" if test.filter else ""
         notes.append(f"There is no final state: every execution deadlocks{filtered}.")
     return replace(found, notes=tuple(notes))

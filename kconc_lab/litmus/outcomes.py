@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from kconc_lab.litmus.crashes import Crash
 from kconc_lab.litmus.expressions import Value, evaluate
 from kconc_lab.litmus.program import Test, split_cell
 
 FinalState = Mapping[str, Value]
 """A value for each cell of Test.observed."""
 
-# Why a run or an execution has no final state. Each completes "P0 ...".
-BAD_POINTER = "uses a pointer that points to no location"
+# Why a run or an execution has no final state. It completes "P0 ...".
 BAD_ARITHMETIC = "divides by zero or moves an address, or uses such a result"
 
 _CLAIMS = {"exists": "Allowed", "~exists": "Forbidden", "forall": "Required"}
@@ -48,6 +48,9 @@ class Outcomes:
 
     `matching` holds the states in which the test's proposition is true. `positive` and `negative`
     count the final states in which it is true and false. `notes` are remarks for the reader.
+
+    `crashes` are no part of `states`, but count as positive or negative where they decide the
+    proposition. `undecided` means that an execution went wrong before it had decided it.
     """
 
     test: Test
@@ -58,18 +61,28 @@ class Outcomes:
     negative: int
     flags: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    crashes: tuple[Crash, ...] = ()
+    undecided: bool = False
 
     @property
     def observation(self) -> str:
-        """Say how often the proposition holds: "Never", "Sometimes" or "Always"."""
+        """Say how often the proposition holds: "Never", "Sometimes", "Always" or "Undefined"."""
         if not self.positive:
-            return "Never"
-        return "Sometimes" if self.negative else "Always"
+            return "Undefined" if self.undecided else "Never"
+        return "Sometimes" if self.negative or self.undecided else "Always"
+
+    @property
+    def _is_undefined(self) -> bool:
+        """Whether the condition's truth rests on an execution that went wrong."""
+        deciding = self.negative if self.test.condition.quantifier == "forall" else self.positive
+        return self.undecided and not deciding
 
     @property
     def ok(self) -> bool:
         """Say whether the condition holds, quantifier included."""
         quantifier = self.test.condition.quantifier
+        if self._is_undefined:
+            return False
         if quantifier == "forall":
             return not self.negative
         return bool(self.positive) == (quantifier == "exists")
@@ -82,7 +95,9 @@ class Outcomes:
             f"Test {name} {_CLAIMS[condition.quantifier]}",
             f"States {len(self.states)}",
             *self.states,
-            "Ok" if self.ok else "No",
+            *([f"Crashes {len(self.crashes)}"] if self.crashes else []),
+            *map(str, self.crashes),
+            "Undef" if self._is_undefined else "Ok" if self.ok else "No",
             "Witnesses",
             f"Positive: {agree} Negative: {disagree}",
             *(f"Flag {flag}" for flag in self.flags),
@@ -101,6 +116,8 @@ def collect(
     notes: Iterable[str] = (),
     *,
     filtered: bool = False,
+    crashes: tuple[Crash, ...] = (),
+    undecided: bool = False,
 ) -> Outcomes:
     """Filter and judge final states.
 
@@ -108,7 +125,9 @@ def collect(
     """
     order: dict[str, list[tuple[bool, Value]]] = {}
     matching = set()
-    positive = negative = 0
+    positive = len({crash.state for crash in crashes if crash.holds})
+    negative = len({crash.state for crash in crashes if crash.holds is False})
+    undecided = undecided or any(crash.holds is None for crash in crashes)
     for state in finals:
         if not filtered and not passes_filter(test, state):
             continue
@@ -121,4 +140,5 @@ def collect(
             negative += 1
     states = tuple(sorted(order, key=order.__getitem__))
     verdict = (frozenset(matching), positive, negative)
-    return Outcomes(test, model, states, *verdict, tuple(sorted(flags)), tuple(notes))
+    remarks = (tuple(sorted(flags)), tuple(notes))
+    return Outcomes(test, model, states, *verdict, *remarks, crashes, undecided)

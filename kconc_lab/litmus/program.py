@@ -24,6 +24,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from kconc_lab.core.errors import InputError
+from kconc_lab.litmus.errors import refuse_failed_cell
 from kconc_lab.litmus.expressions import Expression, Register, Value
 
 OLD = Register("%old")
@@ -169,11 +170,15 @@ class Thread:
 
 @dataclass(frozen=True, slots=True)
 class Condition:
-    """`quantifier` is "exists", "~exists" or "forall"; `text` is the proposition for printing."""
+    """`quantifier` is "exists", "~exists" or "forall"; `text` is the proposition for printing.
+
+    With `only_crashes`, the question is about executions in which a thread crashes.
+    """
 
     quantifier: str
     proposition: Expression
     text: str
+    only_crashes: bool = False
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -215,5 +220,6 @@ def observed_registers(test: Test, thread: int) -> list[str]:
 
 def require_test(test: object) -> None:
     """Refuse anything else in a test's place, such as its name or its text."""
+    refuse_failed_cell(test)
     if not isinstance(test, Test):
         raise InputError(f"expected a litmus test, not {test!r:.40}: make one with load or parse")

@@ -1,17 +1,23 @@
 """%%litmus runs the test in its cell, and %litmus one from a file or the library."""
 
 import argparse
+import re
 import shlex
 from typing import NoReturn
 
+from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 from IPython.display import display
 
 from kconc_lab import litmus
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.machine import Machine
+from kconc_lab.litmus.errors import FailedCell
 from kconc_lab.litmus.questions import add_question_arguments, answer, check_questions
 from kconc_lab.system.progress import search_progress
+
+# Loose, since it must find the variable in a line that cannot be parsed.
+_AS_OPTION = re.compile(r"""[-\N{EN DASH}\N{EM DASH}]as?[=\s]+['"]?(\w+)""")
 
 
 class _Options(argparse.ArgumentParser):
@@ -42,6 +48,11 @@ class _Options(argparse.ArgumentParser):
 class LitmusMagics(Magics):
     """The magics for litmus tests."""
 
+    def __init__(self, shell: InteractiveShell) -> None:
+        super().__init__(shell)
+        self._variables = shell.user_ns
+        shell.events.register("post_run_cell", self._after_cell)
+
     @no_var_expand
     @line_cell_magic
     def litmus(self, line: str, cell: str | None = None) -> None:
@@ -54,23 +65,36 @@ class LitmusMagics(Magics):
         --outcome STATE  what --why and --fix are about, if not what the test looks for
         --as NAME        keep the test in this variable, for kconc_lab.litmus
         """
+        self._forget(line)
         options = _Options()
         args = options.parse_line(line)
         if (cell is None) == (args.file is None):
             options.error("give one test: in the cell below %%litmus, or by name after %litmus")
         # The newline stands for the magic's own line, so that line numbers match the cell's.
         test = litmus.load(args.file) if cell is None else litmus.parse(f"\n{cell}", "<cell>")
-        if args.variable is not None and self.shell is not None:
-            self.shell.user_ns[args.variable] = test
+        if args.variable is not None:
+            self._variables[args.variable] = test
         with search_progress(test.name) as progress:
             live = litmus.check(test, live=self._guest(), progress=progress) if args.live else None
             answers = answer(test, args, progress, live)
         display(*(part for part in answers if part))  # type: ignore[no-untyped-call]
 
+    def _after_cell(self, result: ExecutionResult | None) -> None:
+        """IPython refuses some cells itself: an empty one, or one with a line above the magic."""
+        if result and result.info and not result.success:
+            for line in re.findall(r"(?m)^\s*%%.*", result.info.raw_cell or ""):
+                self._forget(line)
+
+    def _forget(self, line: str) -> None:
+        """See that no later cell takes the last good text for this cell's."""
+        for name in _AS_OPTION.findall(line):
+            if isinstance(self._variables.get(name), litmus.Test):
+                self._variables[name] = FailedCell(name)
+
     def _guest(self) -> Machine:
         from kconc_lab.guest.guest import Guest
 
-        guest = self.shell.user_ns.get("guest") if self.shell else None
+        guest = self._variables.get("guest")
         if not isinstance(guest, Guest):
             raise InputError("--live needs a guest in the variable `guest`: run %boot first")
         return guest

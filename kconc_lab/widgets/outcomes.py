@@ -18,6 +18,8 @@ _LIVE = "live"
 # Only an exact model can say that an outcome is forbidden.
 _WORDS = {"oemu": ("✓ shown", "– not shown"), _LIVE: ("✓ seen", "– not seen")}  # noqa: RUF001
 _EXACT_WORDS = ("✓ allowed", "✗ forbidden")
+_CRASHES = "⚠ crashes"
+_UNDEFINED = "⚠ undefined"
 
 
 class OutcomeTable(View):
@@ -39,7 +41,11 @@ class OutcomeTable(View):
             raise InputError(f"name at least one model of {', '.join(litmus.MODELS)}.")
         self._wanted = {state for found in self.outcomes.values() for state in found.matching}
         widest = sorted(self.outcomes.values(), key=lambda found: -len(found.states))
-        self._states = list(dict.fromkeys(state for found in widest for state in found.states))
+        crashes = [crash for found in widest for crash in found.crashes]
+        self._wanted |= {crash.state for crash in crashes if crash.holds}
+        states = (state for found in widest for state in found.states)
+        self._states = list(dict.fromkeys([*states, *(crash.state for crash in crashes)]))
+        self._causes = dict.fromkeys(crash.cause for crash in crashes)
         self._opened: tuple[str, str | None] | None = None
         self._explanation: Child = None
         super().__init__()
@@ -82,10 +88,15 @@ class OutcomeTable(View):
 
     def _has(self, model: str, state: str | None) -> bool:
         found = self.outcomes[model]
-        return bool(found.matching) if state is None else state in found.states
+        if state is None:
+            return found.observation != "Never"
+        return state in found.states or any(crash.covers(state) for crash in found.crashes)
 
     def _word(self, model: str, state: str | None) -> str:
-        return _WORDS.get(model, _EXACT_WORDS)[not self._has(model, state)]
+        has = self._has(model, state)
+        if has and state not in self.outcomes[model].states:
+            return _UNDEFINED if state is None else _CRASHES
+        return _WORDS.get(model, _EXACT_WORDS)[not has]
 
     def _answer(
         self, model: str, state: str | None
@@ -94,12 +105,17 @@ class OutcomeTable(View):
             reason = litmus.explain(self._test, state, model=model)
             return reason, _figure(reason)
         stepper = Stepper(self._test)
-        if model == "oemu" and self._has(model, state):
+        found = self.outcomes[model]
+        if (
+            model == "oemu"
+            and self._has(model, state)
+            and (state or found.matching or found.crashes)
+        ):
             stepper.go_to(state)
             moves = (element("li", "code", str(move)) for move in stepper.taken)
             return stepper.taken, ["The embedded machine gets there so:", element("ol", "", moves)]
         reason = litmus.explain(self._test, state)
-        if self._has(model, state):
+        if state in found.states or (state is None and found.matching):
             remark = "A run in the guest ended so. This is what LKMM says of it:"
         else:
             remark = "No run ended so, which alone proves nothing. This is what LKMM says of it:"
@@ -117,6 +133,9 @@ class OutcomeTable(View):
         condition, left_out = self._test.condition, len(self._states) - _STATES_SHOWN
         flags = sorted({flag for found in self.outcomes.values() for flag in found.flags})
         notes = [f"⚠ LKMM flags this test: {flag}." for flag in flags]
+        notes += [
+            f"⚠ In a crash, {cause}. It never sets what is marked ?." for cause in self._causes
+        ]
         notes += [f"{left_out} more states are not shown."] * (left_out > 0)
         notes += dict.fromkeys(note for found in self.outcomes.values() for note in found.notes)
         return box(

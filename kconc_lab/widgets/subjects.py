@@ -9,12 +9,14 @@ from kconc_lab.core.machine import Machine
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.hunting.target import Named, Target
 from kconc_lab.litmus.embedded import EmbeddedMachine
+from kconc_lab.litmus.errors import refuse_failed_cell
 
 _NEEDS_GUEST = "is not a litmus test, so it needs a guest. Run %boot, and give guest=guest."
 
 
 def litmus_test(subject: Named | litmus.Test) -> litmus.Test:
     """Read a test, a file of one, its name in the library, or a scenario that holds one."""
+    refuse_failed_cell(subject)
     if isinstance(subject, litmus.Test):
         return subject
     if isinstance(subject, Scenario) and subject.is_litmus:

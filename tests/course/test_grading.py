@@ -35,6 +35,48 @@ def test_a_solution_is_replaced_only_by_another(tmp_path):
         assert [mark.solved for mark in grade(tmp_path)] == [kept]
 
 
+@pytest.mark.parametrize("has_fingerprint", [True, False])
+@pytest.mark.parametrize(
+    ("goal", "test", "attempt"),
+    [
+        ("fix", "SB", []),
+        ("fix", "SB", "SB+mbs"),
+        ("break", "MP", []),
+        ("break", "MP", ["smp_wmb@MP.litmus:10"]),
+    ],
+)
+def test_another_challenge_of_the_same_name_takes_no_solution_away(
+    goal, test, attempt, has_fingerprint, tmp_path
+):
+    first, second = Challenge("mine", "fix", "MP"), Challenge("mine", goal, test)
+    assert first.check("MP+wmb+rmb", save=tmp_path)
+    if not has_fingerprint:
+        (file := tmp_path / "mine.json").write_text(file.read_text().replace("fingerprint", "x"))
+    before = (tmp_path / "mine.json").read_bytes()
+    for _ in range(2):
+        feedback = second.check(attempt, save=tmp_path)
+        assert "another version of mine stays" in feedback.message
+    assert (tmp_path / "mine.json").read_bytes() == before
+    assert [mark.solved for mark in grade(tmp_path, [first])].count(True) == 1
+    assert len(list(tmp_path.iterdir())) == 1 + bool(attempt)
+    assert any(mark.solved for mark in grade(tmp_path, [second])) == feedback.solved
+
+
+def test_a_dearer_fix_does_not_replace_the_cheapest(tmp_path):
+    cheapest = Challenge("mine", "cheapest", "MP")
+    assert cheapest.check("MP+wmb+rmb", save=tmp_path)
+    dear = ["smp_mb@MP.litmus:10", "smp_mb@MP.litmus:16"]
+    assert Challenge("mine", "fix", "MP").check(dear, save=tmp_path)
+    assert any(mark.solved for mark in grade(tmp_path, [cheapest]))
+
+
+def test_an_empty_attempt_does_not_replace_half_an_answer(tmp_path):
+    task = Challenge("mine", "fix", "MP")
+    task.check("smp_wmb@MP.litmus:10", save=tmp_path)
+    assert "earlier attempt stays" in task.check(task.test, save=tmp_path).message
+    assert "smp_wmb added" in grade(tmp_path, [task])[0].message
+
+
 def test_saving_overwrites_no_other_file(tmp_path):
     for content in ("my notes", VERSION_1.read_text()):
         (tmp_path / "mend-message.json").write_text(content)

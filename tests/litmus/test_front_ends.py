@@ -12,9 +12,10 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from litmus.build import text
 
-from kconc_lab import litmus
+from kconc_lab import Workbench, litmus
 from kconc_lab.cli import main
 from kconc_lab.core.errors import InputError
+from kconc_lab.course import Challenge
 from kconc_lab.magics.litmus import LitmusMagics
 
 SB_AS_HERD7_PRINTS_IT = """\
@@ -178,6 +179,30 @@ def test_the_cell_magic_shows_outcomes_a_figure_and_fixes(shell):
     assert "LKMM allows" in reason["image/svg+xml"]
     assert "smp_wmb before line 11" in advice["text/plain"]
     assert shell.user_ns["mine"].name == "MP"
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "%%litmus --as mine\nC MP\n{}\nP0(int *x) { smp_wmb() }",
+        "%%litmus --as=mine --modle tso\nC MP",
+        "%%litmus --outcome 'x=1 --as mine\nC MP",
+        "%%litmus --as mine\n",
+        "# My answer\n%%litmus --as mine\nC MP",
+        "%%litmsu --as mine\nC MP",
+        "%litmus missing.litmus --as mine",
+    ],
+)
+def test_a_cell_that_fails_leaves_no_earlier_text_to_be_judged(shell, cell):
+    task, good = Challenge("mend", "fix", "MP"), f"%%litmus --as mine\n{litmus.load('MP+wmb+rmb')}"
+    with capture_output():
+        shell.run_cell(good)
+        assert not shell.run_cell(cell).success
+        for use in (task.check, litmus.check, Workbench):
+            with pytest.raises(InputError, match="the cell that sets mine failed"):
+                use(shell.user_ns["mine"])
+        shell.run_cell(good)
+    assert task.check(shell.user_ns["mine"])
 
 
 def test_the_line_magic_takes_a_name(shell):

@@ -19,4 +19,5 @@ def emulate(test: Test, *, progress: Progress | None = None) -> Outcomes:
         note = "The test is too large for the exact model, so LKMM may allow more than is shown."
         return replace(shown, notes=(*shown.notes, note))
     notes = (*shown.notes, *describe_gaps(shown, allowed, progress))
-    return replace(shown, flags=allowed.flags, notes=notes)
+    undecided = shown.undecided and allowed.undecided
+    return replace(shown, flags=allowed.flags, notes=notes, undecided=undecided)

@@ -1,6 +1,6 @@
 """The native machine for one test, and the automata that it asks for as it goes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from kconc_lab.litmus.embedded.actions import Action, Code, actions_in, lower
@@ -88,13 +88,17 @@ class Engine:
 
     def final_state(self) -> FinalState | None:
         """Read the observed cells, unless one of them is undefined."""
+        memory = self.memory()
+        if any(f"[{name}]" in self.test.observed for name in memory if not memory[name].defined):
+            return None
+        return self.cells(memory)
+
+    def cells(self, memory: Mapping[str, Datum]) -> FinalState:
+        """Read the observed cells as they stand."""
         registers = [
             {name: datum.value for name, datum in self.context(thread).registers}
             for thread in range(len(self.threads))
         ]
-        memory = self.memory()
-        if any(f"[{name}]" in self.test.observed for name in memory if not memory[name].defined):
-            return None
         return final_state(self.test, registers, {name: memory[name].value for name in memory})
 
     def supply_edge(self) -> None:

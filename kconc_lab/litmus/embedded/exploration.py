@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from kconc_lab.litmus.crashes import BAD_POINTER, crashes_in, with_checked_pointers
 from kconc_lab.litmus.embedded.engine import Engine, too_large
 from kconc_lab.litmus.exact.search import Progress
 from kconc_lab.litmus.expressions import Value
-from kconc_lab.litmus.outcomes import FinalState, Outcomes, collect
+from kconc_lab.litmus.outcomes import BAD_ARITHMETIC, FinalState, Outcomes, collect
 from kconc_lab.litmus.program import Test
 from kconc_lab.native._embedded import ffi, lib
 
@@ -21,7 +22,12 @@ def explore(test: Test, *, model: str = "oemu", progress: Progress | None = None
     """
     engine = Engine(test, model, forgetful=True)
     states = [state for state, _ in endings(engine, progress)]
-    return collect(test, model, states, notes=_faults(engine))
+    crashed: list[FinalState] = []
+    meets_bad_pointer = any(context.fault == BAD_POINTER for context in engine.contexts)
+    if meets_bad_pointer and (checked := with_checked_pointers(test)):
+        crashed = [state for state, _ in endings(Engine(checked, model, forgetful=True), progress)]
+    notes, crashes = _faults(engine), crashes_in(test, crashed)
+    return collect(test, model, states, notes=notes, crashes=crashes, undecided=bool(notes))
 
 
 def endings(engine: Engine, progress: Progress | None = None) -> Iterator[tuple[FinalState, Any]]:
@@ -63,7 +69,7 @@ def _search(
 
 
 def _faults(engine: Engine) -> list[str]:
-    faults = {engine.describe_fault(context) for context in engine.contexts if context.fault}
+    faults = {engine.describe_fault(c) for c in engine.contexts if c.fault == BAD_ARITHMETIC}
     return [
         f"In some runs {fault}. They have no final state, and are left out."
         for fault in sorted(faults)

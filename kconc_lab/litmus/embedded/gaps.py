@@ -52,6 +52,9 @@ def describe_gaps(shown: Outcomes, allowed: Outcomes, progress: Progress | None)
     if more := missed[STATES_EXPLAINED:]:
         states = "state" if len(more) == 1 else "states"
         yield f"LKMM allows {len(more)} more such {states}: the model lkmm lists them all."
+    for crash in allowed.crashes:
+        if crash not in shown.crashes:
+            yield f"LKMM also allows a crash that the emulator cannot show: {crash}."
 
 
 def _why(test: Test, state: str, progress: Progress | None) -> str:

@@ -1,11 +1,12 @@
 """The moves that lead to a chosen outcome."""
 
+from collections.abc import Callable
 from itertools import count, takewhile
 from typing import Any, NamedTuple
 
 from kconc_lab.litmus.embedded.engine import Engine
 from kconc_lab.litmus.embedded.exploration import endings
-from kconc_lab.litmus.outcomes import passes_filter, satisfies
+from kconc_lab.litmus.outcomes import FinalState
 from kconc_lab.native._embedded import lib
 
 
@@ -18,10 +19,10 @@ class Leg(NamedTuple):
     age: int = 0
 
 
-def find_route(engine: Engine) -> list[Leg] | None:
-    """Search for a run in which the proposition of the engine's test holds."""
+def find_route(engine: Engine, is_wanted: Callable[[FinalState], bool]) -> list[Leg] | None:
+    """Search for a run that ends in a wanted state."""
     for state, explorer in endings(engine):
-        if passes_filter(engine.test, state) and satisfies(engine.test, state):
+        if is_wanted(state):
             path = (lib.explorer_path(explorer, depth) for depth in count())
             return _legs(engine, list(takewhile(bool, path)))
     return None

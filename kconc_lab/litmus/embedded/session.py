@@ -1,13 +1,16 @@
 """One run of the machine in progress: the moves on offer, and those taken."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from kconc_lab.core.views import Move, State, Statement
+from kconc_lab.litmus.crashes import BAD_POINTER, Crash, crash_at
 from kconc_lab.litmus.embedded.actions import Action
 from kconc_lab.litmus.embedded.engine import Engine
 from kconc_lab.litmus.embedded.inspection import Inspector
 from kconc_lab.litmus.expressions import Value
+from kconc_lab.litmus.goals import asking_for
 from kconc_lab.litmus.outcomes import FinalState
 from kconc_lab.litmus.program import Test
 from kconc_lab.native._embedded import ffi, lib
@@ -65,6 +68,24 @@ class Session:
         if self.offered or any(node.operation != lib.DO_END for node in nodes):
             return None
         return self.engine.final_state()
+
+    def crash(self) -> Crash | None:
+        """Describe the end of a run in which a thread has met a bad pointer."""
+        engine, asked = self.engine, asking_for(self.engine.test, None)
+        contexts = [engine.context(thread) for thread in range(len(asked.threads))]
+        if self.offered or {c.fault for c in contexts if c.fault} != {BAD_POINTER}:
+            return None
+        cause = " and ".join(engine.describe_fault(c) for c in contexts if c.fault)
+        stops = {
+            c.thread: next(n for n, step in enumerate(thread.code) if step.place is place)
+            for c, thread in zip(contexts, asked.threads, strict=True)
+            if (place := engine.place(c))
+        }
+        cells = engine.cells(engine.memory())
+        if crash := crash_at(asked, cells, stops, cause):
+            return crash
+        unfiltered = crash_at(replace(asked, filter=None), cells, stops, cause)
+        return unfiltered and replace(unfiltered, holds=False)
 
     def take(self, move: Move) -> Record:
         """Make an offered move happen."""

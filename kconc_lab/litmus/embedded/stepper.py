@@ -1,14 +1,16 @@
 """The embedded machine, one move at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.views import Move, State
+from kconc_lab.litmus.crashes import Crash, crash_in, with_checked_pointers
 from kconc_lab.litmus.embedded.engine import Engine
-from kconc_lab.litmus.embedded.routes import find_route
+from kconc_lab.litmus.embedded.routes import Leg, find_route
 from kconc_lab.litmus.embedded.session import Session
 from kconc_lab.litmus.goals import asking_for
-from kconc_lab.litmus.outcomes import FinalState
+from kconc_lab.litmus.outcomes import FinalState, passes_filter, satisfies
 from kconc_lab.litmus.program import Test
 
 
@@ -47,6 +49,14 @@ class Stepper:
     def outcome(self) -> FinalState | None:
         """The cells that the test observes, once every thread has ended and all has committed."""
         return self._session.outcome()
+
+    @property
+    def crash(self) -> Crash | None:
+        """How the run ended, once a thread has crashed and no other can go on.
+
+        Its `holds` is about what the test looks for, and is False if the filter drops the run.
+        """
+        return self._session.crash()
 
     def take(self, move: Move) -> Move:
         """Make one of `moves` happen."""
@@ -104,22 +114,51 @@ class Stepper:
         `outcome` is a state as printed, or a proposition. It defaults to what the test looks for.
         """
         asked = asking_for(self.test, outcome)
-        engine = Engine(asked, self.model, self.without, self.added, forgetful=True)
-        route = find_route(engine)
-        if route is None:
+        if not (self._finish_in(asked) or self._crash_in(asked)):
             raise InputError(
                 f"no run as {self.model} ends in {asked.condition.text}. "
                 "explore() lists the outcomes that there are."
             )
-        self._session.restart(engine.machine.unwaited)
-        for leg in route:
-            if leg.commit is None:
-                self.step(leg.thread, hold=leg.hold, age=leg.age)
-            else:
-                self.commit(leg.thread, leg.commit)
 
     def __repr__(self) -> str:
         return f"{self.test.name} as {self.model}, moves taken: {len(self.taken)}\n{self.state!r}"
+
+    def _finish_in(self, asked: Test) -> bool:
+        def is_wanted(state: FinalState) -> bool:
+            return passes_filter(asked, state) and satisfies(asked, state)
+
+        route = None if asked.condition.only_crashes else self._restart_for(asked, is_wanted)
+        for leg in route or ():
+            self._follow(leg)
+        return route is not None
+
+    def _crash_in(self, asked: Test) -> bool:
+        def is_wanted(state: FinalState) -> bool:
+            crash = crash_in(asked, state)
+            return crash is not None and crash.holds is not False
+
+        checked = with_checked_pointers(asked)
+        if not checked or (route := self._restart_for(checked, is_wanted)) is None:
+            return False
+        # On the route a dead thread drops its locks. Here it keeps them, and others may wait.
+        for leg in route:
+            with suppress(InputError):
+                self._follow(leg)
+        while self.moves:
+            self.take(self.moves[0])
+        return True
+
+    def _restart_for(self, test: Test, is_wanted: Callable[[FinalState], bool]) -> list[Leg] | None:
+        engine = Engine(test, self.model, self.without, self.added, forgetful=True)
+        if (route := find_route(engine, is_wanted)) is not None:
+            self._session.restart(engine.machine.unwaited)
+        return route
+
+    def _follow(self, leg: Leg) -> None:
+        if leg.commit is None:
+            self.step(leg.thread, hold=leg.hold, age=leg.age)
+        else:
+            self.commit(leg.thread, leg.commit)
 
     def _checked(self, thread: int) -> int:
         if thread not in range(len(self.test.threads)):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from kconc_lab.litmus.crashes import BAD_POINTER
 from kconc_lab.litmus.embedded.actions import Action, Code
 from kconc_lab.litmus.embedded.lookahead import Locations, look_ahead
 from kconc_lab.litmus.embedded.rules import rule_for
@@ -13,7 +14,7 @@ from kconc_lab.litmus.expressions import (
     evaluate,
     registers_of,
 )
-from kconc_lab.litmus.outcomes import BAD_ARITHMETIC, BAD_POINTER
+from kconc_lab.litmus.outcomes import BAD_ARITHMETIC
 from kconc_lab.litmus.program import OLD, Assign, Branch, Jump, Test, observed_registers
 from kconc_lab.native._embedded import lib
 

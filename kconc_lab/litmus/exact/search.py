@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, cast
 
 from kconc_lab.core.errors import InputError
+from kconc_lab.litmus.crashes import Crash, crash_in, crashes_in, with_checked_pointers
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.exact.encoding import Encoding
 from kconc_lab.litmus.expressions import Value
-from kconc_lab.litmus.outcomes import BAD_ARITHMETIC, BAD_POINTER, FinalState, Outcomes, collect
+from kconc_lab.litmus.goals import asking_for
+from kconc_lab.litmus.names import likely_slips
+from kconc_lab.litmus.outcomes import BAD_ARITHMETIC, FinalState, Outcomes, collect
 from kconc_lab.litmus.program import Test
 from kconc_lab.native._litmus import ffi, lib
 
@@ -28,7 +31,6 @@ _FLAGS = {
     if name.startswith("FLAG_")
 }
 _FAULTS = {
-    lib.FAULT_POINTER: BAD_POINTER,
     lib.FAULT_ARITHMETIC: BAD_ARITHMETIC,
     lib.FAULT_THIN_AIR: "computes with a value that comes out of thin air",
 }
@@ -91,21 +93,62 @@ def outcomes(test: Test, model: str, progress: Progress | None = None) -> Outcom
         search.advance(progress)
         result = lib.litmus_search_result(search.handle)
         flags = [name for name, bit in _FLAGS.items() if result.flags & bit]
-        states = _states(search, result)
-        return collect(test, model, states, flags, _notes(search.encoding, result), filtered=True)
+        miscomputes = result.fault_at[lib.FAULT_ARITHMETIC] != lib.LITMUS_NONE
+        return collect(
+            test,
+            model,
+            _states(search, result),
+            flags,
+            _notes(search, result),
+            filtered=True,
+            crashes=crashes_in(test, _crashed_states(test, model, progress)),
+            undecided=miscomputes and bool(bad_arithmetic(asking_for(test, None), model, progress)),
+        )
 
 
 def is_reachable(test: Test, model: str, progress: Progress | None = None) -> bool:
-    """Say whether an exact model allows a final state in which the test's proposition holds."""
+    """Say whether an exact model allows a final state in which the test's proposition holds.
+
+    An execution that goes wrong before it has made the proposition false counts as one.
+    """
+    if not test.condition.only_crashes:
+        encoding = Encoding(test, test.condition.proposition)
+        with Search(encoding, exact_model(model), each_execution=True) as search:
+            if search.advance(progress) or _fault(search, lib.FAULT_ARITHMETIC):
+                return True
+    return crash_towards(test, model, progress) is not None
+
+
+def crash_towards(
+    test: Test, model: str, progress: Progress | None = None
+) -> tuple[Crash, FinalState] | None:
+    """Find a crash in which the proposition holds, or else may, and its checked test's state."""
+    found = ((crash_in(test, final), final) for final in _crashed_states(test, model, progress))
+    fitting = ((crash, final) for crash, final in found if crash and crash.holds is not False)
+    return min(fitting, key=lambda pair: pair[0].holds is None, default=None)
+
+
+def bad_arithmetic(test: Test, model: str, progress: Progress | None = None) -> str | None:
+    """Say where an execution miscomputes before it has made the proposition false, if one does."""
     encoding = Encoding(test, test.condition.proposition)
-    with Search(encoding, exact_model(model), each_execution=True) as search:
-        return search.advance(progress)
+    with Search(encoding, exact_model(model), each_execution=False) as search:
+        search.advance(progress)
+        return _fault(search, lib.FAULT_ARITHMETIC)
+
+
+def _crashed_states(test: Test, model: str, progress: Progress | None) -> Iterator[FinalState]:
+    if checked := with_checked_pointers(test):
+        with Search(Encoding(checked), exact_model(model), each_execution=False) as search:
+            search.advance(progress)
+            yield from _states(search, lib.litmus_search_result(search.handle))
 
 
 def caveats(test: Test, model: str, progress: Progress | None = None) -> tuple[str, ...]:
     """List what limits the worth of any verdict on a test: its flags, and the notes on it."""
     found = outcomes(test, model, progress)
-    return (*map(_describe_flag, found.flags), *found.notes)
+    causes = dict.fromkeys(crash.cause for crash in found.crashes)
+    crashes = (f"In some executions {cause}." for cause in causes)
+    return (*map(_describe_flag, found.flags), *crashes, *found.notes, *likely_slips(test))
 
 
 def _describe_flag(flag: str) -> str:
@@ -129,14 +172,16 @@ def _states(search: Search, result: Any) -> Iterator[FinalState]:
             with_thin_air.add(values)
 
 
-def _notes(encoding: Encoding, result: Any) -> Iterator[str]:
+def _notes(search: Search, result: Any) -> Iterator[str]:
     if result.thin_air:
         yield "A value such as S1 comes out of thin air: the model lets it be anything."
-    for fault, problem in _FAULTS.items():
-        if result.fault_at[fault] != lib.LITMUS_NONE:
-            thread, instruction, _ = encoding.origins[result.fault_at[fault]]
-            place = instruction.place
-            yield (
-                f"In some executions P{thread} {problem} (line {place.line}: {place.text}). "
-                "They have no final state, and are left out."
-            )
+    for fault in filter(None, (_fault(search, kind) for kind in _FAULTS)):
+        yield f"In some executions {fault}. They have no final state, and are left out."
+
+
+def _fault(search: Search, kind: int) -> str | None:
+    index = lib.litmus_search_result(search.handle).fault_at[kind]
+    if index == lib.LITMUS_NONE:
+        return None
+    thread, instruction, _ = search.encoding.origins[index]
+    return f"P{thread} {_FAULTS[kind]} (line {instruction.place.line}: {instruction.place.text})"

@@ -10,7 +10,7 @@ from kconc_lab.litmus.outcomes import FinalState, final_state
 from kconc_lab.litmus.program import Test, observed_registers
 
 
-class Verdict(IntEnum):
+class Status(IntEnum):
     """As in harness.c."""
 
     FINISHED = 0
@@ -23,7 +23,7 @@ class Verdict(IntEnum):
 class Ending(NamedTuple):
     """`state` means something only if every thread finished."""
 
-    verdict: Verdict
+    status: Status
     state: FinalState
 
 
@@ -39,21 +39,21 @@ def reports_of(run: Run, report_site: int) -> list[list[int]]:
 
 def read_ending(test: Test, reports: list[list[int]]) -> Ending:
     """Make sense of the reports of one run of a test."""
-    registers, verdicts, memory = [], [], []
+    registers, statuses, memory = [], [], []
     for thread, numbers in enumerate(reports):
         names = observed_registers(test, thread)
         if len(numbers) < len(names) + 2:
             raise _incomplete(f"the registers of P{thread}")
-        verdict, *rest = numbers[len(names) + 1 :]
+        status, *rest = numbers[len(names) + 1 :]
         registers.append(dict(zip(names, numbers[1:], strict=False)))
-        verdicts.append(Verdict(verdict))
+        statuses.append(Status(status))
         memory += rest
     if len(memory) < 2 * len(test.memory):
         raise _incomplete("the final memory")
     locations = dict(zip(memory[::2], test.memory, strict=False))
     words = final_state(test, registers, dict(zip(test.memory, memory[1::2], strict=False)))
     state = {cell: locations.get(int(word), word) for cell, word in words.items()}
-    return Ending(max(verdicts), state)
+    return Ending(max(statuses), state)
 
 
 def _incomplete(what: str) -> GuestError:

@@ -14,7 +14,7 @@
 #define PATIENCE 512
 
 /* How a thread ended. endings.py has the same list. */
-enum verdict { FINISHED, UNDEFINED, DEADLOCKED, UNPAIRED, SLEPT_LOCKED };
+enum status { FINISHED, UNDEFINED, DEADLOCKED, UNPAIRED, SLEPT_LOCKED };
 
 /* A location. Types are ignored in a litmus test, so each could be any of these. */
 struct cell {
@@ -31,7 +31,7 @@ struct cell {
 
 /* What a thread must give back if it stops early. */
 struct thread {
-	enum verdict verdict;
+	enum status status;
 	int rcu_depth, lock_count;
 	bool holds[CELLS];
 	struct {
@@ -85,8 +85,8 @@ static __always_inline bool is_cell(long value)
 	return (unsigned long)value - (unsigned long)cells < sizeof(cells);
 }
 
-#define STOP_IF(condition, why) do { if (condition) { self->verdict = why; goto out; } } while (0)
-#define TRY(call) do { if ((self->verdict = (call))) goto out; } while (0)
+#define STOP_IF(condition, why) do { if (condition) { self->status = why; goto out; } } while (0)
+#define TRY(call) do { if ((self->status = (call))) goto out; } while (0)
 #define ADDRESS(number) ((long)&cells[number])
 #define CELL(value) ({ long at = (value); STOP_IF(!is_cell(at), UNDEFINED); (struct cell *)at; })
 
@@ -100,14 +100,14 @@ static __always_inline bool is_cell(long value)
 	result;										\
 })
 
-static enum verdict took_lock(struct thread *self, struct cell *cell)
+static enum status took_lock(struct thread *self, struct cell *cell)
 {
 	self->holds[cell - cells] = true;
 	self->lock_count++;
 	return FINISHED;
 }
 
-static __maybe_unused enum verdict lock(struct thread *self, struct cell *cell)
+static __maybe_unused enum status lock(struct thread *self, struct cell *cell)
 {
 	/* Only a thread that holds a lock can be part of a deadlock. */
 	for (int tries = 0; self->lock_count && spin_is_locked(&cell->lock); tries++) {
@@ -127,7 +127,7 @@ static __maybe_unused bool try_lock(struct thread *self, struct cell *cell)
 	return true;
 }
 
-static enum verdict unlock(struct thread *self, struct cell *cell)
+static enum status unlock(struct thread *self, struct cell *cell)
 {
 	if (!self->holds[cell - cells])
 		return UNPAIRED;
@@ -137,14 +137,14 @@ static enum verdict unlock(struct thread *self, struct cell *cell)
 	return FINISHED;
 }
 
-static __maybe_unused enum verdict enter_rcu(struct thread *self)
+static __maybe_unused enum status enter_rcu(struct thread *self)
 {
 	self->rcu_depth++;
 	rcu_read_lock();
 	return FINISHED;
 }
 
-static enum verdict leave_rcu(struct thread *self)
+static enum status leave_rcu(struct thread *self)
 {
 	if (!self->rcu_depth)
 		return UNPAIRED;
@@ -153,7 +153,7 @@ static enum verdict leave_rcu(struct thread *self)
 	return FINISHED;
 }
 
-static __maybe_unused enum verdict enter_srcu(struct thread *self, struct cell *cell, int section)
+static __maybe_unused enum status enter_srcu(struct thread *self, struct cell *cell, int section)
 {
 	if (self->sections[section].cell)
 		return UNPAIRED;
@@ -162,7 +162,7 @@ static __maybe_unused enum verdict enter_srcu(struct thread *self, struct cell *
 	return FINISHED;
 }
 
-static enum verdict leave_srcu(struct thread *self, struct cell *cell, int section)
+static enum status leave_srcu(struct thread *self, struct cell *cell, int section)
 {
 	if (!cell || self->sections[section].cell != cell)
 		return UNPAIRED;
@@ -182,7 +182,7 @@ static void count_grace(struct cell *cell, int change)
 }
 
 /* Call before waiting for a grace period: SRCU's at @cell, or else RCU's. */
-static __maybe_unused enum verdict begin_grace(struct thread *self, struct cell *cell)
+static __maybe_unused enum status begin_grace(struct thread *self, struct cell *cell)
 {
 	for (int section = 0; cell && section < SECTIONS; section++)
 		if (self->sections[section].cell == cell)
@@ -284,7 +284,7 @@ static noinline int choose_test(void)
 	return choosing ? NO_TEST : chosen;
 }
 
-/* Reports the test, its registers, the verdict and, from the last thread, each cell. */
+/* Reports the test, its registers, the status and, from the last thread, each cell. */
 static void run_thread(int number)
 {
 	struct thread self = {};
@@ -296,10 +296,10 @@ static void run_thread(int number)
 	/* A test may take locks in any order, and the cells serve one test after another. */
 	lockdep_off();
 	tests[test].threads[number](&self);
-	if (release_all(&self) && self.verdict == FINISHED)
-		self.verdict = UNPAIRED;
+	if (release_all(&self) && self.status == FINISHED)
+		self.status = UNPAIRED;
 	lockdep_on();
-	report(self.verdict);
+	report(self.status);
 	if (!atomic_dec_and_test(&unfinished))
 		return;
 	for (int cell = 0; cell < CELLS; cell++) {

@@ -12,7 +12,7 @@ from kconc_lab.litmus.embedded import explore
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.exact.search import Progress, outcomes
 from kconc_lab.litmus.live import plans
-from kconc_lab.litmus.live.endings import Verdict
+from kconc_lab.litmus.live.endings import Status
 from kconc_lab.litmus.live.module import Module
 from kconc_lab.litmus.on_host import check_on_host
 from kconc_lab.litmus.outcomes import FinalState, Outcomes, collect, format_state, passes_filter
@@ -27,8 +27,8 @@ _STATES_NAMED = 4
 _MODELS = ("sc", "tso", "pso", "oemu")
 
 _NOT_IN_A_KERNEL = {
-    Verdict.UNPAIRED: "a thread's locks and unlocks, or its read-side sections, do not pair up",
-    Verdict.SLEPT_LOCKED: "a thread waits for a grace period under a spinlock or rcu_read_lock()",
+    Status.UNPAIRED: "a thread's locks and unlocks, or its read-side sections, do not pair up",
+    Status.SLEPT_LOCKED: "a thread waits for a grace period under a spinlock or rcu_read_lock()",
 }
 
 
@@ -39,7 +39,7 @@ class Search:
         self._module, self._number, self._test = module, number, module.tests[number]
         self._expected = check_on_host(self._test, "oemu")
         self._states: dict[str, FinalState] = {}
-        self._verdicts: Counter[Verdict] = Counter()
+        self._statuses: Counter[Status] = Counter()
         self._reports: list[Report] = []
         self._tried: set[plans.Plan] = set()
 
@@ -65,7 +65,13 @@ class Search:
             *self._comparisons(),
             *self._expected.notes,
         ]
-        return collect(test, "oemu", self._states.values(), self._expected.flags, notes)
+        # The guest drops a run that crashes, so its silence on such an outcome means nothing.
+        harmless = test.condition.quantifier == "forall"
+        crashes = [crash for crash in self._expected.crashes if crash.holds is not harmless]
+        notes += [f"The embedded machine also reaches a crash: {crash}." for crash in crashes]
+        undecided = self._expected.undecided or bool(crashes)
+        states, flags = self._states.values(), self._expected.flags
+        return collect(test, "oemu", states, flags, notes, undecided=undecided)
 
     def _try(self, plan: plans.Plan) -> None:
         self._tried.add(plan)
@@ -73,8 +79,8 @@ class Search:
         if isinstance(ending, Report):
             self._reports.append(ending)
             return
-        self._verdicts[ending.verdict] += 1
-        if ending.verdict is Verdict.FINISHED and passes_filter(self._test, ending.state):
+        self._statuses[ending.status] += 1
+        if ending.status is Status.FINISHED and passes_filter(self._test, ending.state):
             self._states[format_state(self._test, ending.state)] = ending.state
 
     def _plans(self) -> Iterator[plans.Plan]:
@@ -109,7 +115,7 @@ class Search:
     def _obstacles(self) -> list[str]:
         titles = dict.fromkeys(report.title for report in self._reports)
         return [
-            *(why for verdict, why in _NOT_IN_A_KERNEL.items() if self._verdicts[verdict]),
+            *(why for status, why in _NOT_IN_A_KERNEL.items() if self._statuses[status]),
             *(f"the kernel reports {title}" for title in titles),
         ]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from kconc_lab.litmus.expressions import Binary, Constant, Expression, Register, wrap
 from kconc_lab.litmus.program import (
@@ -59,9 +59,23 @@ class BodyCompiler:
         self._scanner = scanner
         self._parameters = parameters
         self._temporaries = self._operators = 0
+        # Where each parameter was assigned to, if it has not been used as a pointer since.
+        self._repointed: dict[str, int] = {}
 
-    def statements(self) -> None:
-        """Compile up to the closing brace, and leave that unread."""
+    def body(self) -> None:
+        """Compile up to the thread's closing brace, and leave that unread."""
+        self._statements()
+        for name, offset in self._repointed.items():
+            self._refuse_assignment(name, offset)
+
+    def _refuse_assignment(self, name: str, offset: int) -> NoReturn:
+        self._scanner.fail(
+            f"this sets the pointer {name}, and stores nothing: write WRITE_ONCE(*{name}, ...) or "
+            f"*{name} = ... to store, or use a register such as r0",
+            offset,
+        )
+
+    def _statements(self) -> None:
         while self._scanner.token != "}":
             if not self._scanner.token:
                 self._scanner.expected("'}'")
@@ -71,7 +85,7 @@ class BodyCompiler:
         scanner = self._scanner
         self._operators = 0
         if scanner.accept("{"):
-            self.statements()
+            self._statements()
             scanner.take()
         elif scanner.token == "if":
             self._if()
@@ -114,6 +128,8 @@ class BodyCompiler:
         start = scanner.start
         if scanner.at_name() and scanner.peek() in ("=", "++", "--", *_UPDATES):
             register = self._define(scanner.take())
+            if register in self._parameters and scanner.token != "=":
+                self._refuse_assignment(register, start)
             self._assign(register, self._new_value(Register(register)), start)
             return
         target = self._conditional()
@@ -134,6 +150,10 @@ class BodyCompiler:
         return Binary(symbol[0], self._load(target), Constant(1))
 
     def _assign(self, register: str, value: Expression, start: int) -> None:
+        if register in self._parameters:
+            if isinstance(value, Constant) and isinstance(value.value, int):
+                self._refuse_assignment(register, start)
+            self._repointed.setdefault(register, start)
         last = self.code[-1] if self.code else None
         if (
             isinstance(last, Load | Rmw | Lock)
@@ -262,6 +282,7 @@ class BodyCompiler:
     def _address(self, pointer: Expression, offset: int) -> Expression:
         if isinstance(pointer, Register) and pointer.name[0] != "%":
             name = pointer.name
+            self._repointed.pop(name, None)
             if name not in self._registers:
                 self._scanner.fail(
                     f"expected a pointer, but '{name}' is not declared: "

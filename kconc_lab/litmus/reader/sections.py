@@ -143,7 +143,7 @@ class SectionReader:
         compiler = BodyCompiler(scanner, parameters, initial)
         scanner.in_c = True
         scanner.expect("{")
-        compiler.statements()
+        compiler.body()
         scanner.in_c = False
         lines = (first_line, scanner.position(scanner.start)[0])
         scanner.take()

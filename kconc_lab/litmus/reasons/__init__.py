@@ -1,12 +1,22 @@
 """Reasons: a witness for an allowed outcome, a broken axiom for a forbidden one."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
+from kconc_lab.litmus.crashes import with_checked_pointers
 from kconc_lab.litmus.exact.executions import Execution, executions
-from kconc_lab.litmus.exact.search import Progress, caveats, exact_model
+from kconc_lab.litmus.exact.search import (
+    Progress,
+    bad_arithmetic,
+    caveats,
+    crash_towards,
+    exact_model,
+)
+from kconc_lab.litmus.expressions import Binary, Constant, Register
 from kconc_lab.litmus.goals import asking_for
 from kconc_lab.litmus.program import Test
+from kconc_lab.litmus.reader.conditions import join
 from kconc_lab.litmus.reasons.axioms import find_violation
 from kconc_lab.litmus.reasons.candidates import GaveUp, incoherent_candidate, thin_air_candidate
 from kconc_lab.litmus.reasons.reason import Reason
@@ -24,30 +34,72 @@ def explain(
     `outcome` is a state as printed, or a proposition. It defaults to what the test looks for.
     """
     test = asking_for(test, outcome)
-    witness = next(executions(test, exact_model(model), test.condition.proposition, progress), None)
-    if witness is None:
-        reason = _refute(test, model, progress)
-    else:
-        ending = f" ends in {witness.state.removesuffix(';')}, and" if witness.state else ""
-        sentence = f"This execution{ending} breaks no axiom."
-        initial = [read.name for read, write in witness.reads_from.items() if write is None]
-        if initial:
-            sentence += f" Reads that see an initial value: {', '.join(initial)}."
-        reason = Reason(model, test.condition.text, True, sentence, witness)
-    return replace(reason, notes=reason.notes + caveats(test, model, progress))
+    reason = (
+        _finish(test, model, progress)
+        or _crash(test, model, progress)
+        or _miscompute(test, model, progress)
+        or _refute(test, model, progress)
+    )
+    notes = (note for note in caveats(test, model, progress) if str(reason.crash) not in note)
+    return replace(reason, notes=(*reason.notes, *notes))
+
+
+def _finish(test: Test, model: str, progress: Progress | None) -> Reason | None:
+    found = executions(test, exact_model(model), test.condition.proposition, progress)
+    if test.condition.only_crashes or not (witness := next(found, None)):
+        return None
+    ending = f" ends in {witness.state.removesuffix(';')}, and" if witness.state else ""
+    return Reason(model, test.condition.text, True, _about_witness(witness, ending), witness)
+
+
+def _crash(test: Test, model: str, progress: Progress | None) -> Reason | None:
+    checked, found = with_checked_pointers(test), crash_towards(test, model, progress)
+    if not checked or not found:
+        return None
+    crash, final = found
+    cells = [(c, value) for c, value in final.items() if value in test.memory or type(value) is int]
+    goal = join("&&", [Binary("==", Register(cell), Constant(value)) for cell, value in cells])
+    witness = next(executions(checked, exact_model(model), goal, progress))
+    ending = f" ends in {crash.state.removesuffix(';')}, and" if crash.state else ""
+    sentence = f"{_about_witness(witness, ending)} In it, {crash.cause}, and goes no further."
+    witness = replace(witness, state=crash.state)
+    text, undecided = test.condition.text, crash.holds is None
+    return Reason(model, text, True, sentence, witness, crash=crash.cause, undecided=undecided)
+
+
+def _miscompute(test: Test, model: str, progress: Progress | None) -> Reason | None:
+    if test.condition.only_crashes or not (cause := bad_arithmetic(test, model, progress)):
+        return None
+    sentence = f"In an execution that breaks no axiom, {cause}. What follows is undefined."
+    return Reason(model, test.condition.text, True, sentence, crash=cause, undecided=True)
+
+
+def _about_witness(witness: Execution, ending: str) -> str:
+    initial = [read.name for read, write in witness.reads_from.items() if write is None]
+    reads = f" Reads that see an initial value: {', '.join(initial)}." if initial else ""
+    return f"This execution{ending} breaks no axiom.{reads}"
+
+
+def _with_crashes(test: Test) -> Iterator[Test]:
+    """Yield the tests whose executions are this one's: those that finish, and those that crash."""
+    if not test.condition.only_crashes:
+        yield test
+    if checked := with_checked_pointers(test):
+        yield replace(checked, filter=join("&&", list(filter(None, (checked.filter, test.filter)))))
 
 
 def _refute(test: Test, model: str, progress: Progress | None) -> Reason:
     """Explain the most plausible candidates: those that keep the most basic axioms."""
     goal, text = test.condition.proposition, test.condition.text
-    found = executions(test, lib.MODEL_COHERENT_ATOMIC, goal, progress)
+    tests = list(_with_crashes(test))
+    found = chain(*(executions(one, lib.MODEL_COHERENT_ATOMIC, goal, progress) for one in tests))
     if candidates := list(islice(found, _CANDIDATES_COUNTED + 1)):
         return _reject(candidates[0], model, text, _about_others(len(candidates) - 1))
     basic = "Every execution that would end this way breaks coherence or atomicity."
     try:
-        if thin_air := thin_air_candidate(test):
+        if test in tests and (thin_air := thin_air_candidate(test)):
             return _judge_thin_air(*thin_air, model, text)
-        if candidate := incoherent_candidate(test):
+        if candidate := next(filter(None, map(incoherent_candidate, tests)), None):
             return _reject(candidate, model, text, (basic,))
     except GaveUp:
         return Reason(model, text, False, "No execution that is coherent and atomic ends this way.")

@@ -13,6 +13,9 @@ class Reason:
 
     A forbidden one has an execution that would produce it, the `axiom` that this breaks, and the
     `cycle` that breaks it; or none of them, if the threads cannot even compute such values.
+
+    `crash` says how the witness goes wrong, if it does. `undecided` means that it does so before
+    the outcome is true or false, so that the model does not forbid the outcome.
     """
 
     model: str
@@ -23,8 +26,14 @@ class Reason:
     axiom: str | None = None
     cycle: tuple[Edge, ...] = ()
     notes: tuple[str, ...] = ()
+    crash: str | None = None
+    undecided: bool = False
 
     def _title(self) -> str:
+        if self.crash:
+            verdict = "allows a crash before deciding" if self.undecided else "allows a crash with"
+            outcome = self.outcome.removeprefix("a crash with ")
+            return f"{MODEL_NAMES[self.model]} {verdict} {outcome}"
         verdict = "allows" if self.allowed else "forbids"
         axiom = f", by its {self.axiom} axiom" if self.axiom else ""
         return f"{MODEL_NAMES[self.model]} {verdict} {self.outcome}{axiom}"

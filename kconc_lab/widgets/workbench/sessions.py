@@ -26,7 +26,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RunEnd:
     """How a run ended. `is_hit` means a bug, or the outcome that a litmus test looks for."""
 
     text: str
@@ -81,16 +81,19 @@ class EmbeddedSession:
         lines = dict(enumerate(self._test.source.split("\n")[first - 1 : last], first))
         return Listing("", self._test.file, lines)
 
-    def verdict(self) -> Verdict | None:
+    def end(self) -> RunEnd | None:
+        if crash := self.stepper.crash:
+            state = f" in {crash.state.removesuffix(';')}" if crash.state else ""
+            return RunEnd(f"The run crashes{state}: {crash.cause}.", is_hit=True)
         outcome = self.stepper.outcome
         if outcome is None:
-            return None if self.stepper.moves else Verdict("No thread can go on.", is_hit=False)
-        ending = f"The run ends in {format_state(self._test, outcome).removesuffix(';')}"
+            return None if self.stepper.moves else RunEnd("No thread can go on.", is_hit=False)
+        words = f"The run ends in {format_state(self._test, outcome).removesuffix(';')}"
         if not passes_filter(self._test, outcome):
-            return Verdict(f"{ending}, which the test's filter leaves out.", is_hit=False)
+            return RunEnd(f"{words}, which the test's filter leaves out.", is_hit=False)
         if satisfies(asking_for(self._test, None), outcome):
-            return Verdict(f"{ending}: the outcome that the test looks for.", is_hit=True)
-        return Verdict(f"{ending}, which is not the outcome that the test looks for.", is_hit=False)
+            return RunEnd(f"{words}: the outcome that the test looks for.", is_hit=True)
+        return RunEnd(f"{words}, which is not the outcome that the test looks for.", is_hit=False)
 
     def step_to_shared(self, thread: int, hold: bool) -> None:
         """A location counts as shared unless only this thread's source names it."""
@@ -152,12 +155,12 @@ class GuestSession:
         shown = dict(enumerate(lines, first)) if frame.line else {}
         return Listing(f"{frame.function}() in {frame.file}", frame.file, shown)
 
-    def verdict(self) -> Verdict | None:
+    def end(self) -> RunEnd | None:
         if not self.stepper.is_over:
             return None
         if report := self.stepper.run.report:
-            return Verdict(f"The kernel reports: {report.title}", True, report.stack)
-        return Verdict("Every thread has ended, and the kernel reported nothing.", is_hit=False)
+            return RunEnd(f"The kernel reports: {report.title}", True, report.stack)
+        return RunEnd("Every thread has ended, and the kernel reported nothing.", is_hit=False)
 
     def step_to_shared(self, thread: int, hold: bool) -> None:
         self.stepper.step_to_shared(thread, hold=hold)

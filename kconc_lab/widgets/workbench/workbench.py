@@ -16,7 +16,7 @@ from kconc_lab.widgets.results import banner
 from kconc_lab.widgets.view import View
 from kconc_lab.widgets.workbench.buffers import buffer_column, reads_table
 from kconc_lab.widgets.workbench.opening import open_session
-from kconc_lab.widgets.workbench.sessions import AnyStepper, Verdict
+from kconc_lab.widgets.workbench.sessions import AnyStepper, RunEnd
 from kconc_lab.widgets.workbench.threads import thread_column
 from kconc_lab.widgets.workbench.windows import time_line
 
@@ -171,7 +171,7 @@ class Workbench(View):
     def _draw(self) -> Child:
         session, state, moves = self._session, self.stepper.state, self.stepper.moves
         numbers, locations = range(len(state.threads)), self._locations(state)
-        verdict = session.verdict()
+        end = session.end()
         threads = [
             thread_column(state, n, moves, session.listing(n), n == self._active) for n in numbers
         ]
@@ -181,9 +181,9 @@ class Workbench(View):
         return box(
             "workbench",
             box("bar", text("title", session.title), text("dim", session.goal)),
-            self._toolbar(verdict),
-            banner(verdict.text, verdict.is_hit, verdict.stack)
-            if verdict
+            self._toolbar(end),
+            banner(end.text, end.is_hit, end.stack)
+            if end
             else box("sentence", self._last_move(), aria_live="polite"),
             box("columns", threads),
             [box("columns", buffers), reads_table(state, locations, in_play)]
@@ -195,13 +195,13 @@ class Workbench(View):
             else None,
         )
 
-    def _toolbar(self, verdict: Verdict | None) -> Node:
+    def _toolbar(self, end: RunEnd | None) -> Node:
         session, taken = self._session, len(self.stepper.taken)
-        can_go_back, on_route = bool(taken or verdict), session.is_on_route
+        can_go_back, on_route = bool(taken or end), session.is_on_route
         follow = button(
             "Follow the finding",
             ("follow",),
-            enabled=on_route and not verdict,
+            enabled=on_route and not end,
             key="f",
             hint="Take the move that the finding takes next",
         )
@@ -210,7 +210,7 @@ class Workbench(View):
             follow if session.has_route else None,
             button("Undo", ("undo",), enabled=can_go_back, key="u"),
             button("Reset", ("reset",), enabled=can_go_back, key="r"),
-            button("Run to the end", ("finish",), enabled=not verdict, key="e"),
+            button("Run to the end", ("finish",), enabled=not end, key="e"),
             text("counter", f"{taken} move{'s' * (taken != 1)}"),
             text("dim", "You have left the finding's path.")
             if session.has_route and not on_route

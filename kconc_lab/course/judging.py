@@ -20,7 +20,7 @@ _FIXES_TRIED = 20
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict:
+class Feedback:
     """Whether an answer solves its challenge, and why or why not. It is true if it does."""
 
     solved: bool
@@ -33,7 +33,7 @@ class Verdict:
         return f"{'Solved' if self.solved else 'Not yet'}: {self.message}"
 
 
-def judge_run(test: Test, model: str, answer: Answer) -> Verdict:
+def judge_run(test: Test, model: str, answer: Answer) -> Feedback:
     """Say whether the answer's moves are a run under the model that ends in the test's outcome."""
     try:
         edited = _program_of(answer, test)
@@ -43,23 +43,28 @@ def judge_run(test: Test, model: str, answer: Answer) -> Verdict:
     for number, turn in enumerate(answer.moves, 1):
         move = next((move for move in stepper.moves if Turn.of(move) == turn), None)
         if move is None:
-            return Verdict(False, f"move {number} ({turn}) cannot happen under {model}.")
+            return Feedback(False, f"move {number} ({turn}) cannot happen under {model}.")
         stepper.take(move)
 
     outcome, goal = stepper.outcome, edited.condition.text
+    if crash := stepper.crash:
+        ending = f"the run crashes in {crash.state.removesuffix(';')}: {crash.cause}"
+        if crash.holds is False:
+            return Feedback(False, f"{ending}, and the aim is {goal}.")
+        return Feedback(True, f"{ending}.")
     if outcome is None:
         if not stepper.moves:
-            return Verdict(False, f"no thread can go on, so the run cannot end in {goal}.")
-        return Verdict(False, f"the run is not over. Take it to its end, aiming for {goal}.")
+            return Feedback(False, f"no thread can go on, so the run cannot end in {goal}.")
+        return Feedback(False, f"the run is not over. Take it to its end, aiming for {goal}.")
     ending = f"the run ends in {format_state(edited, outcome).removesuffix(';')}"
     if not passes_filter(edited, outcome):
-        return Verdict(False, f"{ending}, but the test's filter leaves it out.")
+        return Feedback(False, f"{ending}, but the test's filter leaves it out.")
     if not satisfies(edited, outcome):
-        return Verdict(False, f"{ending}, and the aim is {goal}.")
-    return Verdict(True, f"{ending}.")
+        return Feedback(False, f"{ending}, and the aim is {goal}.")
+    return Feedback(True, f"{ending}.")
 
 
-def judge_fix(test: Test, budget: Cost | None, answer: Answer) -> Verdict:
+def judge_fix(test: Test, budget: Cost | None, answer: Answer) -> Feedback:
     """Say whether the answer's barriers make LKMM forbid the test's outcome, within a budget."""
     try:
         edited = _program_of(answer, test)
@@ -69,17 +74,21 @@ def judge_fix(test: Test, budget: Cost | None, answer: Answer) -> Verdict:
     except Rewritten as change:
         return _only_barriers(change)
     goal, listed = edited.condition.text, ", ".join(barriers) or "no barrier"
+    outcomes = check(edited)
     if is_reachable(edited, "lkmm"):
-        return Verdict(False, f"with {listed} added, LKMM allows {goal}.")
-    if flags := check(edited).flags:
-        flagged = ", ".join(flags)
-        return Verdict(False, f"with {listed} added, LKMM flags {flagged}, and promises nothing.")
+        allowed = "allows" if outcomes.positive else "lets the program go wrong before it decides"
+        return Feedback(False, f"with {listed} added, LKMM {allowed} {goal}.")
+    if outcomes.flags:
+        flagged = ", ".join(outcomes.flags)
+        return Feedback(False, f"with {listed} added, LKMM flags {flagged}, and promises nothing.")
     forbids = f"with {listed} added, LKMM forbids {goal}"
+    if outcomes.crashes:
+        forbids += f" (though in other executions {outcomes.crashes[0].cause})"
     if budget is None:
-        return Verdict(True, f"{forbids}.")
+        return Feedback(True, f"{forbids}.")
     if _cost(barriers) > budget:
-        return Verdict(False, f"{forbids}, but fewer or weaker barriers do too.")
-    return Verdict(True, f"{forbids}, and no cheaper barriers do.")
+        return Feedback(False, f"{forbids}, but fewer or weaker barriers do too.")
+    return Feedback(True, f"{forbids}, and no cheaper barriers do.")
 
 
 def lowest_cost(test: Test) -> Cost:
@@ -112,5 +121,5 @@ def _program_of(answer: Answer, test: Test) -> Test:
     return replace(asked, file=edited.file, source=edited.source, threads=edited.threads)
 
 
-def _only_barriers(change: Rewritten) -> Verdict:
-    return Verdict(False, f"{change}. Keep the program as it is: you may only add barriers.")
+def _only_barriers(change: Rewritten) -> Feedback:
+    return Feedback(False, f"{change}. Keep the program as it is: you may only add barriers.")

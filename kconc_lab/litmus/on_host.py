@@ -20,7 +20,7 @@ def check_on_host(test: Test, model: str, progress: Progress | None = None) -> O
     notes = [*found.notes, *likely_slips(test)]
     if not test.shown:
         notes.append("The test asks about nothing: end it with a line such as exists (x=1).")
-    if not found.states and not found.notes and not found.crashes:
+    if not found.states and not found.notes:
         filtered = " or fails the filter" if test.filter else ""
         notes.append(f"There is no final state: every execution deadlocks{filtered}.")
     return replace(found, notes=tuple(notes))

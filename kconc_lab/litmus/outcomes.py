@@ -140,5 +140,6 @@ def collect(
             negative += 1
     states = tuple(sorted(order, key=order.__getitem__))
     verdict = (frozenset(matching), positive, negative)
-    remarks = (tuple(sorted(flags)), tuple(notes))
+    deaths = dict.fromkeys(f"In some executions {crash.cause}, and dies." for crash in crashes)
+    remarks = (tuple(sorted(flags)), (*deaths, *notes))
     return Outcomes(test, model, states, *verdict, *remarks, crashes, undecided)

@@ -175,6 +175,8 @@ def _fixed_size(kind: Type) -> int | None:
 
 @functools.lru_cache(4096)
 def _alignment(kind: Type) -> int:
+    if kind is ANY:
+        return 1
     if isinstance(kind, Struct) and (kind.alignment or kind.packed):
         return kind.alignment or 1
     if isinstance(kind, Record):

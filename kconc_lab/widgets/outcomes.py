@@ -8,6 +8,7 @@ from kconc_lab.core.errors import InputError
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.views import Move
 from kconc_lab.hunting.target import Named
+from kconc_lab.litmus.crashes import UNSET
 from kconc_lab.litmus.embedded import Stepper
 from kconc_lab.widgets.markup import Child, Node, box, button, cells, element, table, text
 from kconc_lab.widgets.subjects import litmus_test
@@ -45,7 +46,6 @@ class OutcomeTable(View):
         self._wanted |= {crash.state for crash in crashes if crash.holds}
         states = (state for found in widest for state in found.states)
         self._states = list(dict.fromkeys([*states, *(crash.state for crash in crashes)]))
-        self._causes = dict.fromkeys(crash.cause for crash in crashes)
         self._opened: tuple[str, str | None] | None = None
         self._explanation: Child = None
         super().__init__()
@@ -133,9 +133,8 @@ class OutcomeTable(View):
         condition, left_out = self._test.condition, len(self._states) - _STATES_SHOWN
         flags = sorted({flag for found in self.outcomes.values() for flag in found.flags})
         notes = [f"⚠ LKMM flags this test: {flag}." for flag in flags]
-        notes += [
-            f"⚠ In a crash, {cause}. It never sets what is marked ?." for cause in self._causes
-        ]
+        has_unset = any(UNSET in state for state in self._states)
+        notes += [f"{UNSET} marks what a thread that crashed never set."] * has_unset
         notes += [f"{left_out} more states are not shown."] * (left_out > 0)
         notes += dict.fromkeys(note for found in self.outcomes.values() for note in found.notes)
         return box(

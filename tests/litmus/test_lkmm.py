@@ -275,6 +275,7 @@ def test_plain_copies_round_a_cycle_give_a_thin_air_value():
 @pytest.mark.parametrize(
     ("threads", "states", "note"),
     [
+        (("W p x;", "R r0 p; r1 = *r0;"), ("1:r0=x;",), "P1 uses a pointer that points to no"),
         (("W x 1;", "R r0 x; W y 1 / r0;"), ("1:r0=1;",), "P1 divides by zero"),
         (("W x 1;", "R r0 x; r1 = *(y + r0);"), ("1:r0=0;",), "moves an address"),
         (("*y = *x * 2;", "r0 = *y; *x = r0;"), ("1:r0=0;",), "out of thin air"),

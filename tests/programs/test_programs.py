@@ -190,7 +190,7 @@ def test_each_part_after_any_has_its_width(name, part, data):
     read = Program.parse(f'{SOCKETS}{name}(r1, {AT}=ANY=[{part}, @ANYBLOB="2c"], AUTO)')
     for program in (read, Program.parse(str(read))):
         registers, memory, *_ = lay_out(program.calls[2]).with_all_behind_it()
-        assert memory.data == data + b","
+        assert (memory.data, memory.alignment) == (data + b",", 8)
         assert registers.data[16] == len(data) + 1
 
 

@@ -146,9 +146,7 @@ def _crashed_states(test: Test, model: str, progress: Progress | None) -> Iterat
 def caveats(test: Test, model: str, progress: Progress | None = None) -> tuple[str, ...]:
     """List what limits the worth of any verdict on a test: its flags, and the notes on it."""
     found = outcomes(test, model, progress)
-    causes = dict.fromkeys(crash.cause for crash in found.crashes)
-    crashes = (f"In some executions {cause}." for cause in causes)
-    return (*map(_describe_flag, found.flags), *crashes, *found.notes, *likely_slips(test))
+    return (*map(_describe_flag, found.flags), *found.notes, *likely_slips(test))
 
 
 def _describe_flag(flag: str) -> str:

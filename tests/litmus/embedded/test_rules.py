@@ -149,7 +149,7 @@ def test_deadlocked_and_filtered_runs_have_no_state():
         ("r0 = 1 / READ_ONCE(*y) - 1;", "P1 divides by zero"),
     ],
 )
-def test_runs_with_a_fault_are_left_out_with_a_note(reader, note):
+def test_runs_with_a_fault_have_a_note_and_no_state(reader, note):
     outcomes = explore(
         litmus("WRITE_ONCE(*p, x); WRITE_ONCE(*y, 1);", reader, ending="exists (1:r0=0)")
     )

@@ -1,10 +1,14 @@
 import pickle
+import random
 from dataclasses import asdict, replace
 
 import pytest
 from support import WATCH_QUEUE_PROGRAM, kconc, kconc_json
 
 from kconc_lab import Descriptions, InputError, Program
+from kconc_lab.fuzzing.generation import Generator
+from kconc_lab.fuzzing.mutation import mutated
+from kconc_lab.guest.image import image_of
 from kconc_lab.hunting.target import Target
 from kconc_lab.programs.layout import lay_out
 from kconc_lab.programs.program import lacks_a_race, program_in
@@ -208,3 +212,11 @@ def test_the_command_lists_what_is_lacking_and_writes_c(tmp_path):
     assert (
         "void thread1(void)\n{\n\tcall5();" in kconc("program", WATCH_QUEUE_PROGRAM, "--c").stdout
     )
+
+
+def test_a_program_and_its_text_give_the_guest_the_same_bytes():
+    generator = Generator(Descriptions().chosen(), random.Random(0))
+    for _ in range(100):
+        scenario = Program(mutated(generator.program(), generator)).scenario()
+        kept, parsed = program_in(scenario), Program.parse(scenario.source)
+        assert image_of(kept.calls, "kept") == image_of(parsed.calls, "parsed")

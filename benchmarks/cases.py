@@ -4,16 +4,16 @@ import argparse
 import re
 import statistics
 
-from kconc_lab import Guest, hunt
+from kconc_lab import Guest, Result, hunt
 from kconc_lab.cases import Case, case_named, cases
 from kconc_lab.hunting.exploration import Effort
-from kconc_lab.hunting.hunt import Hunt, search
+from kconc_lab.hunting.search import Search
 from kconc_lab.hunting.target import Target
 
 STRATEGIES = {"reordering": "ozz", "interleaving": "segfuzz"}
 
 
-def describe_twin(twin: Hunt) -> str:
+def describe_twin(twin: Result) -> str:
     if twin.finding:
         return f"{twin.finding.title}, in run {twin.runs}"
     return f"silent for {twin.runs} runs{', exhausted' if twin.exhausted else ''}"
@@ -21,9 +21,9 @@ def describe_twin(twin: Hunt) -> str:
 
 def runs_to_find(guest: Guest, case: Case, effort: Effort) -> int | None:
     """Shrinking a finding counts no runs, so the search alone will do."""
-    result = search(guest, Target.of(case), effort)
-    report = result.run and result.run.report
-    return result.runs if report and re.search(case.expected, report.title) else None
+    (search := Search(guest)).explore(Target.of(case), effort)
+    title = search.result().title
+    return search.runs if title and re.search(case.expected, title) else None
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ def row(guest: Guest, name: str, target: Named, known: tuple[str, ...], runs: in
         cells[2:] = [
             " + ".join(f"`{b.barrier}@{Path(b.file).name}:{b.line}`" for b in best.fix)
             + " (dearer)" * is_dearer,
-            f"{best.runs}{', exhausted' * best.exhausted}",
+            f"{best.result.runs}{', exhausted' * best.result.exhausted}",
             "allows the bug, forbids it with the fix" if result.lkmm_allows else "FORBIDS THE BUG",
         ]
     return f"| {' | '.join(cells)} |"

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kconc_lab.building.archive import export_kernel as export_kernel
     from kconc_lab.building.archive import import_kernel as import_kernel
-    from kconc_lab.building.builder import build as build
     from kconc_lab.building.doctor import doctor as doctor
     from kconc_lab.core.errors import BuildError as BuildError
     from kconc_lab.core.errors import GuestError as GuestError
@@ -34,10 +33,12 @@ if TYPE_CHECKING:
     from kconc_lab.experiments.compare import repeat_comparison as repeat_comparison
     from kconc_lab.experiments.comparison import Comparison as Comparison
     from kconc_lab.fuzzing.api import fuzz as fuzz
+    from kconc_lab.guest.checked_build import build as build
     from kconc_lab.guest.guest import Guest as Guest
     from kconc_lab.hunting.audit import audit as audit
     from kconc_lab.hunting.hunt import hunt as hunt
     from kconc_lab.hunting.replay import replay as replay
+    from kconc_lab.hunting.result import Result as Result
     from kconc_lab.hunting.stepping import step as step
     from kconc_lab.native.coverage import Coverage as Coverage
     from kconc_lab.notebooks import lab as lab
@@ -80,13 +81,14 @@ _MODULES = {
     "hunting.hunt": "hunt",
     "trace.metrics": "alias_coverage segment_coverage",
     "hunting.replay": "replay",
+    "hunting.result": "Result",
     "trace.forbidden": "Forbidden",
     "trace.run_graph": "RunGraph",
     "hunting.stepping": "step",
     "strategies.strategy": "Strategy",
     "fuzzing.api": "fuzz",
     "building.archive": "export_kernel import_kernel",
-    "building.builder": "build",
+    "guest.checked_build": "build",
     "building.doctor": "doctor",
     "guest.guest": "Guest",
     "native.coverage": "Coverage",

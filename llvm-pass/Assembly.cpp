@@ -74,6 +74,11 @@ bool kconc::isCpuRelax(const Instruction &I) {
          (Asm->getAsmString() == "rep; nop" || Asm->getAsmString() == "pause");
 }
 
+bool kconc::isTimeStampRead(const Instruction &I) {
+  const InlineAsm *Asm = assemblyOf(I);
+  return Asm && StringRef(Asm->getAsmString()).contains("rdtsc");
+}
+
 StringRef kconc::markerWord(const Instruction &I, StringRef Class) {
   const InlineAsm *Asm = assemblyOf(I);
   if (!Asm)

@@ -26,6 +26,7 @@ struct AsmAccess {
 std::optional<AsmAccess> parseAsmAccess(const llvm::Instruction &I);
 
 bool isCpuRelax(const llvm::Instruction &I);
+bool isTimeStampRead(const llvm::Instruction &I);
 
 /// The word after "# kconc <Class> " in \p I's assembly, or an empty string.
 llvm::StringRef markerWord(const llvm::Instruction &I, llvm::StringRef Class);

@@ -4,10 +4,10 @@
 
 #include "Hooks.h"
 #include "Assembly.h"
+#include "Calls.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 using namespace kconc;
@@ -142,29 +142,6 @@ static std::optional<Hook> rangeHook(CallInst &Call, StringRef Callee) {
   return H;
 }
 
-/// Lock calls are events and scheduling points. What they order is seen in the
-/// atomics that implement them.
-static std::optional<Hook> lockHook(CallInst &Call, StringRef Callee) {
-  static const Regex Takes(
-      "^(_raw_(spin|read|write)_(try)?lock|_?mutex_(try)?lock|down_(read|write))"
-      "(_(irq|irqsave|bh|io|interruptible|killable|trylock|nested|nest_lock))*$");
-  static const Regex Drops("^(_raw_(spin|read|write)_unlock(_irq|_irqrestore|"
-                           "_bh)?|mutex_unlock|up_(read|write))$");
-  if (Call.arg_empty() || (!Takes.match(Callee) && !Drops.match(Callee)))
-    return std::nullopt;
-
-  Hook H = Drops.match(Callee) ? Hook{&Call, KCONC_UNLOCK, KCONC_RELEASE}
-                               : Hook{&Call, KCONC_LOCK, KCONC_ACQUIRE};
-  H.Pointer = &Call.getArgOperandUse(0);
-  if (Callee.contains("_read"))
-    H.Flags |= KCONC_SITE_SHARED;
-  if (Callee.contains("trylock"))
-    H.Result = LockResult::NonZero;
-  else if (Callee.contains("interruptible") || Callee.contains("killable"))
-    H.Result = LockResult::Zero;
-  return H;
-}
-
 static std::optional<Hook> anyHook(Instruction &I) {
   auto *Call = dyn_cast<CallBase>(&I);
   if (!Call)
@@ -176,7 +153,7 @@ static std::optional<Hook> anyHook(Instruction &I) {
     return std::nullopt;
   if (auto H = rangeHook(cast<CallInst>(I), Callee->getName()))
     return H;
-  return lockHook(cast<CallInst>(I), Callee->getName());
+  return namedCallHook(cast<CallInst>(I), Callee->getName());
 }
 
 static bool orders(const Hook &H) {
@@ -196,5 +173,7 @@ std::optional<Hook> kconc::hookFor(Instruction &I) {
 bool kconc::neededWhenUntraced(const Hook &H) {
   if (H.Kind == KCONC_STORE || H.Kind == KCONC_UPDATE)
     return H.Order != KCONC_PLAIN;
+  if (H.Kind == KCONC_FREE)
+    return true;
   return (H.Kind == KCONC_LOAD || H.Kind == KCONC_BARRIER) && orders(H);
 }

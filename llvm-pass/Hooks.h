@@ -23,7 +23,7 @@ struct Hook {
   /// The operand that holds the address. For a copy, its source.
   llvm::Use *Pointer = nullptr;
   llvm::Value *Size = nullptr;
-  /// The value stored, or the one compared with.
+  /// The value stored, or the one compared with, or the address freed.
   llvm::Value *Operand = nullptr;
   llvm::Value *BitNumber = nullptr;
   llvm::Value *CopyDestination = nullptr;
@@ -33,8 +33,8 @@ struct Hook {
 /// The hook that \p I needs in traced code, if any.
 std::optional<Hook> hookFor(llvm::Instruction &I);
 
-/// Whether untraced code needs \p H too: it orders accesses, or it is a marked
-/// store through which traced code may be handed a pointer.
+/// Whether untraced code needs \p H too: it orders accesses, or frees, or is a
+/// marked store through which traced code may be handed a pointer.
 bool neededWhenUntraced(const Hook &H);
 
 } // namespace kconc

@@ -3,9 +3,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Assembly.h"
-#include "Hooks.h"
+#include "Calls.h"
 #include "Passes.h"
 #include "SiteTable.h"
+#include "llvm/ADT/SmallSet.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -18,20 +19,13 @@ using namespace kconc;
 
 /// The address space of %gs, through which x86-64 Linux reaches per-CPU data.
 static constexpr unsigned PerCpuSpace = 256;
+static_assert(sizeof(kconc_gate) == sizeof(uint32_t));
 
 bool kconc::mustStayUntouched(const Function &F) {
   static const Regex Section("^\\.(noinstr|entry|cpuidle|head|init)\\.text");
   return F.isDeclaration() || F.hasFnAttribute(Attribute::Naked) ||
          F.hasFnAttribute(Attribute::DisableSanitizerInstrumentation) ||
          Section.match(F.getSection());
-}
-
-/// These exist only in debug kernels, so they must order nothing.
-static bool isDebugCheck(const Function &F) {
-  static const Regex Name(
-      "^(__might_(sleep|resched|fault)|rcu_is_watching|debug_lockdep_rcu_enabled|"
-      "rcu_read_lock_([a-z]+_)?held|rcu_lockdep_current_cpu_online)$");
-  return Name.match(F.getName());
 }
 
 static bool isRealCall(const Instruction &I) {
@@ -49,7 +43,7 @@ public:
     for (Function &F : M) {
       if (mustStayUntouched(F))
         continue;
-      if (How == Mode::Tool || isDebugCheck(F))
+      if (How == Mode::Tool || mustOrderNothing(F))
         muteOutgoingCalls(F, How);
       else
         hookFunction(F, How);
@@ -61,7 +55,7 @@ private:
   Value *gateByte(size_t Offset) {
     Constant *Gate = M.getOrInsertGlobal("__kconc_gate", nullptr, [&] {
       auto *Variable = new GlobalVariable(
-          M, Builder.getInt16Ty(), false, GlobalValue::ExternalLinkage, nullptr,
+          M, Builder.getInt32Ty(), false, GlobalValue::ExternalLinkage, nullptr,
           "__kconc_gate", nullptr, GlobalValue::NotThreadLocal, PerCpuSpace);
       Variable->setDSOLocal(true);
       return Variable;
@@ -79,7 +73,7 @@ private:
           (How == Mode::Tool && Callee && !Callee->isDeclaration()))
         continue;
       Builder.SetInsertPoint(&Call);
-      Value *Saved = Builder.CreateLoad(Builder.getInt16Ty(), gateByte(0), true);
+      Value *Saved = Builder.CreateLoad(Builder.getInt32Ty(), gateByte(0), true);
       Builder.CreateStore(Builder.getInt8(1),
                           gateByte(offsetof(kconc_gate, closed)), true);
       if (Call.doesNotReturn())
@@ -89,40 +83,69 @@ private:
     }
   }
 
-  void hookFunction(Function &F, Mode How) {
+  /// What a function needs, found before anything is inserted.
+  struct Needs {
     SmallVector<Hook> Hooks;
-    SmallVector<Instruction *> Spins, UnseenReads, Spent;
-    for (BasicBlock &Block : F) {
-      // The runtime clears the mark, and any call or hook may reach the runtime.
-      bool Marked = false;
-      for (Instruction &I : Block) {
-        std::optional<Hook> H = hookFor(I);
-        if (H && (How == Mode::Traced || neededWhenUntraced(*H))) {
-          H->Flags |= How == Mode::Traced ? 0 : KCONC_SITE_UNTRACED;
-          Hooks.push_back(*H);
-          Marked = false;
-        } else if (H && (H->Kind == KCONC_LOAD || H->Kind == KCONC_UPDATE)) {
-          if (!std::exchange(Marked, true))
-            UnseenReads.push_back(&I);
-        } else if (isCpuRelax(I)) {
-          Spins.push_back(&I);
-          Marked = false;
-        } else if (isRealCall(I)) {
-          Marked = false;
-        }
-        if (!markerWord(I, "keep").empty() || !markerWord(I, "barrier").empty())
-          Spent.push_back(&I);
-      }
-    }
+    SmallVector<Deferral> Deferrals;
+    SmallVector<std::pair<Instruction *, size_t>> GateMarks;
+    SmallVector<Instruction *> Spins, Spent;
+  };
 
-    for (Instruction *Read : UnseenReads) {
-      Builder.SetInsertPoint(Read);
-      Builder.CreateStore(Builder.getInt8(1),
-                          gateByte(offsetof(kconc_gate, unseen)), true);
+  static void survey(BasicBlock &Block, Mode How, Needs &Found) {
+    // The runtime clears the marks, and any call or hook may reach the runtime.
+    SmallSet<size_t, 4> Marked;
+    for (Instruction &I : Block) {
+      auto Mark = [&](size_t Offset) {
+        if (Marked.insert(Offset).second)
+          Found.GateMarks.emplace_back(&I, Offset);
+      };
+      if (readsClock(I) && !isDelayLoop(*Block.getParent()))
+        Mark(offsetof(kconc_gate, advanced));
+      if (isCondResched(I))
+        Mark(offsetof(kconc_gate, yielded));
+      if (auto Deferred = deferralAt(I); Deferred && How == Mode::Traced)
+        Found.Deferrals.push_back(*Deferred);
+
+      std::optional<Hook> H = hookFor(I);
+      bool IsHooked = H && (How == Mode::Traced || neededWhenUntraced(*H));
+      if (IsHooked) {
+        H->Flags |= How == Mode::Traced ? 0 : KCONC_SITE_UNTRACED;
+        Found.Hooks.push_back(*H);
+      } else if (H) {
+        if (H->Kind == KCONC_LOAD || H->Kind == KCONC_UPDATE)
+          Mark(offsetof(kconc_gate, unseen));
+        if (H->Kind == KCONC_STORE || H->Kind == KCONC_UPDATE ||
+            H->CopyDestination)
+          Mark(offsetof(kconc_gate, advanced));
+      } else if (isCpuRelax(I)) {
+        Found.Spins.push_back(&I);
+      }
+      if (IsHooked || isCpuRelax(I) || isRealCall(I))
+        Marked.clear();
+      if (!markerWord(I, "keep").empty() || !markerWord(I, "barrier").empty())
+        Found.Spent.push_back(&I);
+    }
+  }
+
+  void hookFunction(Function &F, Mode How) {
+    Needs Found;
+    for (BasicBlock &Block : F)
+      survey(Block, How, Found);
+    auto &[Hooks, Deferrals, GateMarks, Spins, Spent] = Found;
+
+    for (auto [I, Offset] : GateMarks) {
+      Builder.SetInsertPoint(I);
+      Builder.CreateStore(Builder.getInt8(1), gateByte(Offset), true);
     }
     for (Instruction *Spin : Spins) {
       Builder.SetInsertPoint(Spin);
-      call("__kconc_relax", Builder.getVoidTy(), {});
+      call("__kconc_relax", Builder.getVoidTy(),
+           {Builder.getInt32(isDelayLoop(F))});
+    }
+    for (const Deferral &Deferred : Deferrals) {
+      Builder.SetInsertPoint(Deferred.At);
+      call("__kconc_defer", Builder.getVoidTy(),
+           {Builder.getInt32(Deferred.What), Deferred.Object});
     }
     SmallVector<Constant *> Addresses;
     for (const Hook &H : Hooks)
@@ -186,7 +209,14 @@ private:
   }
 
   void insertHook(const Hook &H, Constant *Site) {
+    if (H.Kind == KCONC_ALLOC) {
+      enterGuard(H.At->getNextNode(), H.At->getDebugLoc());
+      call("__kconc_alloc", Builder.getVoidTy(), {Site, asWord(H.At)});
+      return;
+    }
     enterGuard(H.At, H.At->getDebugLoc());
+    if (H.Kind == KCONC_FREE)
+      return insertFreeHook(H, Site);
     if (!H.Pointer) {
       call("__kconc_barrier", Builder.getVoidTy(), {Site});
       return;
@@ -222,6 +252,12 @@ private:
     Chosen->addIncoming(Source, Guarded);
     Chosen->addIncoming(*H.Pointer, Guarded->getSinglePredecessor());
     H.Pointer->set(Chosen);
+  }
+
+  void insertFreeHook(const Hook &H, Constant *Site) {
+    call("__kconc_free_begin", Builder.getVoidTy(), {Site, asWord(H.Operand)});
+    enterGuard(H.At->getNextNode(), H.At->getDebugLoc());
+    call("__kconc_free_end", Builder.getVoidTy(), {Site});
   }
 
   void insertLockHook(const Hook &H, Constant *Site) {

@@ -28,7 +28,14 @@ def _at_start_of(function: str, statement: str) -> Anchor:
     )
 
 
-_FORGET = "extern void __kconc_forget(const void *, unsigned long); __kconc_forget(addr, size);"
+_POISON = (
+    "extern void __kconc_poison(const void *, unsigned long, unsigned char); "
+    "__kconc_poison(addr, size, value);"
+)
+_SYSCALL_EXIT = (
+    "{ extern void __kconc_syscall_exit(long, long); "
+    "__kconc_syscall_exit(regs->orig_ax, regs->ax); }\n\t"
+)
 
 ANCHORS: dict[str, tuple[Anchor, ...]] = {
     "Kconfig": (Anchor('\nsource "kernel/kconc/Kconfig"\n'),),
@@ -49,10 +56,15 @@ ANCHORS: dict[str, tuple[Anchor, ...]] = {
             "the macro ELF_DETAILS",
         ),
     ),
-    "mm/kasan/shadow.c": (
-        _at_start_of("kasan_poison", _FORGET),
-        _at_start_of("kasan_unpoison", _FORGET),
+    "mm/kasan/shadow.c": (_at_start_of("kasan_poison", _POISON),),
+    "arch/x86/entry/common.c": (
+        Anchor(
+            _SYSCALL_EXIT,
+            r"(?=syscall_exit_to_user_mode\(regs\);)",
+            "a call of syscall_exit_to_user_mode()",
+        ),
     ),
+    "kernel/time/timer.c": (Anchor('\n#include "../kconc/timer_wheel.h"\n'),),
 }
 
 

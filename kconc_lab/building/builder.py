@@ -30,12 +30,7 @@ def build(
     name: str = DEFAULT_NAME,
     reset: bool = False,
 ) -> Kernel:
-    """Build a guest kernel, or find it in the cache, and remember its recipe under `name`.
-
-    `source` is a Linux tree or tarball, by default Debian's. `config` is a fragment or a
-    whole .config. `instrument` adds files or folders to those that are traced. With no
-    `source`, `config` or `reset`, a name that is already known keeps its recipe, and adds to it.
-    """
+    """Build a kernel, or find it in the cache. `kconc_lab.build` explains the arguments."""
     text = read_text(Path(config), "kernel configuration") if config else ""
     kconfig.parse(text, str(config))
     paths = [instrument] if isinstance(instrument, str) else instrument

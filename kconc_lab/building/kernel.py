@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -83,6 +84,11 @@ class Kernel:
     @cached_property
     def sites(self) -> SiteTable:
         return SiteTable(self.vmlinux)
+
+    @cached_property
+    def syscall_names(self) -> dict[int, str]:
+        header = (self.headers / "asm/unistd_64.h").read_text()
+        return {int(number): name for name, number in re.findall(r"__NR_(\w+) (\d+)", header)}
 
     def source_lines(self, file: str) -> list[str]:
         """Return the lines of one of the kernel's files, or none if it was not kept."""

@@ -14,15 +14,15 @@ from kconc_lab.core.errors import InputError
 _TOOLS = """
     arch/x86/kernel/dumpstack.c arch/x86/kernel/dumpstack_64.c arch/x86/kernel/stacktrace.c
     arch/x86/kernel/unwind_frame.c kernel/kcov.c kernel/locking/lockdep.c kernel/panic.c
-    kernel/printk/ kernel/stacktrace.c lib/debugobjects.c lib/dump_stack.c lib/list_debug.c
+    kernel/stacktrace.c lib/debugobjects.c lib/dump_stack.c lib/list_debug.c
     lib/stackdepot.c lib/ubsan.c mm/kasan/ mm/page_alloc.c mm/slab_common.c mm/slub.c
 """
 
 # What the runtime itself stands on.
 _CORE = """
     arch/ init/ kernel/context_tracking.c kernel/cpu.c kernel/entry/ kernel/irq/
-    kernel/irq_work.c kernel/locking/ kernel/rcu/ kernel/sched/ kernel/smp.c kernel/softirq.c
-    kernel/stop_machine.c
+    kernel/irq_work.c kernel/locking/ kernel/printk/ kernel/rcu/ kernel/sched/ kernel/smp.c
+    kernel/softirq.c kernel/stop_machine.c
 """
 
 _TRACED = """

@@ -140,11 +140,16 @@ class Symbols:
 
     def function_at(self, address: int) -> tuple[str, int, int] | None:
         """Give the name, address and size of the function that holds an address."""
-        for name, places in self.functions.items():
-            for start, size in places:
-                if start <= address < start + size:
-                    return name, start, size
-        return None
+        index = bisect.bisect_right(self._by_address, address, key=lambda found: found[1]) - 1
+        if index < 0:
+            return None
+        _, start, size = found = self._by_address[index]
+        return found if address < start + size else None
+
+    @cached_property
+    def _by_address(self) -> list[tuple[str, int, int]]:
+        functions = ((name, *place) for name, places in self.functions.items() for place in places)
+        return sorted((found for found in functions if found[2]), key=lambda found: found[1])
 
     def line_starts(self, function: str, start: int, size: int) -> dict[int, int]:
         """Give the first address of each of a function's own lines, inlined calls included."""

@@ -4,12 +4,14 @@ import argparse
 
 from kconc_lab.cli.options import (
     add_guest_options,
+    add_save_option,
     add_search_options,
     effort_of,
     open_guest,
+    save_of,
     target_of,
 )
-from kconc_lab.cli.output import EXIT_DONE, EXIT_FOUND, print_json
+from kconc_lab.cli.output import print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files", nargs="*", metavar="PATH", help="only the barriers in these files or folders"
     )
+    add_save_option(parser)
     add_search_options(parser)
     add_guest_options(parser)
 
@@ -24,12 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from kconc_lab.hunting.audit import audit
 
-    target, effort = target_of(args), effort_of(args)
+    target, effort, save = target_of(args), effort_of(args), save_of(args, args.target)
     with open_guest(args) as guest:
-        result = audit(guest, target, args.files, **effort)
+        audited = audit(guest, target, args.files, **effort, save=save)
     if args.json:
-        for verdict in result.verdicts:
-            print_json({"found": verdict.title is not None, **vars(verdict)})
+        for record in audited.records():
+            print_json(record)
     else:
-        print(result)
-    return EXIT_FOUND if result.found else EXIT_DONE
+        print(audited)
+    return audited.result.exit_status

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from kconc_lab.building.builder import build
+    from kconc_lab.guest.checked_build import build
 
     kernel = build(
         args.source,

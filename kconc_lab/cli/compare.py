@@ -58,8 +58,8 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         for row in json.loads(result.summary().to_json(orient="records")):
             print_json(row)
-        for error in result.errors:
-            say(error)
+        for remark in (*result.notes, *result.errors):
+            say(remark)
     else:
         print(result)
     if args.plot:

@@ -3,23 +3,25 @@
 import argparse
 from pathlib import Path
 
-from kconc_lab.cli.hunt import hunt_record
 from kconc_lab.cli.options import (
     add_guest_options,
+    add_save_option,
     add_search_options,
     descriptions_of,
     effort_of,
     open_guest,
+    save_of,
 )
-from kconc_lab.cli.output import EXIT_DONE, EXIT_FOUND, print_json
+from kconc_lab.cli.output import print_json
 from kconc_lab.core.files import check_writable, write_atomically
+from kconc_lab.system.progress import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "target", metavar="TARGET|FINDING", help="a scenario file, a case, or a saved finding"
     )
-    parser.add_argument("--save", type=Path, metavar="FILE", help="write the finding here")
+    add_save_option(parser)
     parser.add_argument("--litmus", type=Path, metavar="FILE", help="write its litmus test here")
     parser.add_argument(
         "--confirm", action="store_true", help="compile the best fix's patch, and hunt again"
@@ -40,32 +42,18 @@ def run(args: argparse.Namespace) -> int:
         descriptions=descriptions_of(args),
     )
     effort = effort_of(args)
-    for output in filter(None, (args.save, args.litmus)):
-        check_writable(output, unless_same_as=Path(args.target))
+    save = save_of(args, args.target)
+    for other in (args.target, save or args.target) if args.litmus else ():
+        check_writable(args.litmus, unless_same_as=Path(other))
     with open_guest(args) as guest:
-        result = diagnose(guest, subject, confirm=args.confirm, **effort)
-
-    if result.hunt.finding and args.save:
-        result.hunt.finding.save(args.save)
-    if result.litmus and args.litmus:
-        write_atomically(args.litmus, result.litmus.encode())
+        diagnosis = diagnose(guest, subject, confirm=args.confirm, save=save, **effort)
     if args.json:
-        trials = [
-            vars(trial)
-            | {"fix": [vars(barrier) for barrier in trial.fix]}
-            | {"held": trial.held, "diff": result.diffs.get(trial.fix)}
-            for trial in result.trials
-        ]
-        record = {
-            "fixes": [trial["fix"] for trial in trials if trial["held"]],
-            "trials": trials,
-            "litmus": result.litmus,
-            "lkmm_allows": result.lkmm_allows,
-            "diff": result.diff,
-            "confirmed": result.confirmation and not result.confirmation.run,
-            "report": repr(result),
-        }
-        print_json(hunt_record(result.hunt) | record)
+        print_json(diagnosis.record())
     else:
-        print(result)
-    return EXIT_FOUND if result.hunt.found else EXIT_DONE
+        print(diagnosis)
+    try:
+        if diagnosis.litmus and args.litmus:
+            write_atomically(args.litmus, diagnosis.litmus.encode())
+    except OSError as error:
+        say(f"kconc: cannot write {args.litmus}: {error.strerror}. The test is in the report.")
+    return diagnosis.hunt.exit_status

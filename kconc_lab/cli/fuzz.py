@@ -12,7 +12,7 @@ from kconc_lab.cli.options import (
     expected_of,
     positive,
 )
-from kconc_lab.cli.output import EXIT_DONE, EXIT_FOUND, likeness_record, print_json
+from kconc_lab.cli.output import print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,20 +39,9 @@ def run(args: argparse.Namespace) -> int:
 
     options = {name: value for name, value in vars(args).items() if name not in ("json", "run")}
     options["expect"] = expected_of(args)
-    result = fuzz(**options)
+    burst = fuzz(**options)
     if args.json:
-        findings = [
-            {"title": finding.title, "file": str(file.resolve()), "kind": finding.kind}
-            | {"times": finding.replays, "reproduced": finding.reproduced}
-            | likeness_record(result.likeness(finding))
-            for file, finding in result.findings.items()
-        ]
-        counts = ("runs", "lost", "corpus", "blocks", "segments", "notes")
-        print_json(
-            {name: getattr(result, name) for name in counts}
-            | {"seconds": round(result.seconds, 3), "workdir": str(result.workdir.resolve())}
-            | {"findings": findings, "unconfirmed": list(result.unconfirmed)}
-        )
+        print_json(burst.record())
     else:
-        print(result)
-    return EXIT_FOUND if result.findings else EXIT_DONE
+        print(burst)
+    return burst.result.exit_status

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kconc_lab.core.files import MAX_TEXT_BYTES, text_of
+from kconc_lab.core.files import MAX_TEXT_BYTES, check_writable, text_of
 from kconc_lab.core.limits import check_timeout
 
 if TYPE_CHECKING:
@@ -135,3 +135,16 @@ def effort_of(args: argparse.Namespace) -> dict[str, Any]:
     from kconc_lab.hunting.exploration import Effort
 
     return vars(Effort(args.strategy, args.runs, args.seed))
+
+
+def add_save_option(parser: argparse.ArgumentParser) -> None:
+    summary = "write the finding here, and any others beside it"
+    parser.add_argument("--save", type=Path, metavar="FILE", help=summary)
+
+
+def save_of(args: argparse.Namespace, source: str) -> Path | None:
+    """Check where findings are to go, before any guest boots."""
+    save: Path | None = args.save
+    if save:
+        check_writable(save, unless_same_as=Path(source))
+    return save

@@ -5,20 +5,11 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from kconc_lab.reports.expected import Likeness
 
 EXIT_DONE = 0
 EXIT_FOUND = 1
 EXIT_ERROR = 2
 EXIT_INTERRUPTED = 130
-
-
-def likeness_record(likeness: Likeness | None) -> dict[str, object]:
-    """Give the keys that --expect adds to a finding."""
-    return {"same_crash": likeness.verdict == "same", "likeness": str(likeness)} if likeness else {}
 
 
 def encodable(text: str) -> str:

@@ -36,8 +36,8 @@ class Columns:
         ]
         return functools.reduce(operator.or_, matches)
 
-    def tolist(self, column: str) -> list[Any]:
-        values: list[Any] = self[column].tolist()
+    def tolist(self, column: str, rows: NDArray[Any] | slice = slice(None)) -> list[Any]:
+        values: list[Any] = self[column][rows].tolist()
         if column not in self.names:
             return values
         names = (*self.names[column], "")

@@ -30,6 +30,14 @@ class Rebuildable(Protocol):
 
 
 @runtime_checkable
+class Deferring(Protocol):
+    """A machine in which a run leaves callbacks behind, which may fail later."""
+
+    def after_callbacks(self, run: Run) -> Run:
+        """Wait for those of the last run, and give it again with any report that they caused."""
+
+
+@runtime_checkable
 class Restartable(Protocol):
     """A machine that can die, and be started again."""
 

@@ -27,6 +27,18 @@ class Returned:
     events: int
 
 
+@dataclass(frozen=True)
+class Syscall:
+    """A system call and its result, which is minus an errno if it failed.
+
+    `thread` is None for a program's call outside the race.
+    """
+
+    thread: int | None
+    name: str
+    result: int
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """One execution of a scenario under a schedule.
@@ -34,7 +46,9 @@ class Run:
     `site` looks up an id from the events' column of that name. `missed` holds the
     directives that had no effect, and `warnings` names each limit that the run reached.
     `machine` says what ran it, in words, and `source_lines` gives a file's lines. A program
-    that got to its end has `calls`.
+    that got to its end has `calls`. `syscalls` has each distinct one that the threads made, and
+    `unraced` the functions that they or setup started, which take no turns. A run that
+    `timed_out` was ended with a thread that may only have been slow.
     """
 
     scenario: Scenario
@@ -48,6 +62,9 @@ class Run:
     machine: str = ""
     source_lines: Callable[[str], list[str]] = field(default=lambda file: [])
     calls: tuple[Returned, ...] = ()
+    syscalls: tuple[Syscall, ...] = ()
+    unraced: tuple[str, ...] = ()
+    timed_out: bool = False
 
     @property
     def events(self) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from kconc_lab.core.site import Frame
 from kconc_lab.diagnosis.barrier import Barrier, Fix
 from kconc_lab.diagnosis.cycle import Cycle, Pair
 from kconc_lab.diagnosis.export import lkmm_allows
-from kconc_lab.trace.trace import Event
+from kconc_lab.trace.event import Event
 
 
 def candidates(cycle: Cycle) -> list[Fix]:

@@ -1,17 +1,20 @@
 """The cycle in a failing run: which accesses were reordered, and who saw it."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import networkx as nx
+import numpy as np
+from scipy.sparse import coo_array, csgraph
 
 from kconc_lab.core.run import Run
 from kconc_lab.core.site import Site
 from kconc_lab.diagnosis.barrier import Fix
 from kconc_lab.diagnosis.dependencies import dependencies
+from kconc_lab.trace.event import Event
 from kconc_lab.trace.execution import Execution
-from kconc_lab.trace.trace import Event, Trace
+from kconc_lab.trace.trace import Trace
 
 _MAX_ACCESSES = 20
 _THREAD_CHANGE_COST = 1000
@@ -38,33 +41,32 @@ class Cycle:
     to compare with, for dependencies.
     """
 
-    def __init__(self, run: Run, serial: Sequence[Trace], on_trial: Fix = ()) -> None:
-        self.serial, self.on_trial = serial, on_trial
-        self.trace = Trace(run)
-        self.dependencies = dependencies(self.trace, serial)
-        self.execution = Execution(self.trace)
-        graph = self.execution.graph
-        tangles = [nodes for nodes in nx.strongly_connected_components(graph) if len(nodes) > 1]
+    def __init__(self, run: Run, serial: Sequence[Run], on_trial: Fix = ()) -> None:
+        self.run, self.serial, self.on_trial = run, serial, on_trial
+        self.dependencies = dependencies(run, serial)
+        self.execution = Execution(run)
         candidates = [
-            (*_shortest_through(graph.subgraph(nodes), event), nodes)
-            for nodes in tangles
-            for event in sorted(nodes, key=lambda event: event.index)
+            (*_shortest_through(graph, event), set(graph))
+            for graph in _components(self.execution, Trace.of(run))
+            for event in graph
             if event.held or event.old
         ]
-        _, path, tangle = min(candidates, key=lambda candidate: candidate[0])
+        _, path, component = min(candidates, key=lambda candidate: candidate[0])
 
         start = next(n for n, event in enumerate(path) if event.thread != path[n - 1].thread)
         by_thread = itertools.groupby(path[start:] + path[:start], lambda event: event.thread)
         stretches = [list(events) for _, events in by_thread]
         spans = [Pair(events[0], events[-1]) for events in stretches]
         for index in range(len(spans)):
-            spans[index - 1], spans[index] = self._widened(spans[index - 1], spans[index], tangle)
+            spans[index - 1], spans[index] = self._widened(
+                spans[index - 1], spans[index], component
+            )
         pairs = [span for span in spans if span.first is not span.second]
         self.pairs = sorted(pairs, key=lambda pair: not pair.is_reordered)
         ends = {event for span in spans for event in (span.first, span.second)}
-        self.accesses = set(tangle) if len(tangle) <= _MAX_ACCESSES else ends
+        self.accesses = set(component) if len(component) <= _MAX_ACCESSES else ends
 
-    def _widened(self, source: Pair, target: Pair, tangle: set[Event]) -> tuple[Pair, Pair]:
+    def _widened(self, source: Pair, target: Pair, component: set[Event]) -> tuple[Pair, Pair]:
         """Link two threads where the second first meets the first.
 
         A reader that checks a flag and then reads several fields is on a cycle through any two
@@ -73,8 +75,8 @@ class Cycle:
         if source.second.old or target.first.held:
             return source, target
         links = []
-        for location in self.execution.locations:
-            near = [event for event in location if event in tangle][:_MAX_ACCESSES]
+        for location in self.execution.locations(component):
+            near = location[:_MAX_ACCESSES]
             met = [
                 (mine, theirs)
                 for mine, theirs in itertools.combinations(near, 2)
@@ -92,12 +94,27 @@ class Cycle:
         return Pair(source.first, mine), Pair(theirs, target.second)
 
     def site(self, event: Event) -> Site:
-        return self.trace.run.site(event.site)
+        return self.run.site(event.site)
 
     def between(self, first: Event, last: Event) -> list[Event]:
         """List one thread's events from `first` to `last`, both included."""
-        events = self.trace.threads[first.thread]
-        return [event for event in events if first.index <= event.index <= last.index]
+        own = self.run.columns["thread"][first.index : last.index + 1] == first.thread
+        return Trace.of(self.run).events(first.index + np.flatnonzero(own))
+
+
+def _components(execution: Execution, trace: Trace) -> Iterator["nx.DiGraph[Event]"]:
+    """Yield each largest set of events that lie on cycles with one another, with its edges."""
+    edges = np.concatenate([execution.program_order(), execution.edges])
+    size = len(trace.columns)
+    matrix = coo_array((np.ones(len(edges), bool), tuple(edges.T)), shape=(size, size))
+    _, component = csgraph.connected_components(matrix, connection="strong")
+    edges = edges[component[edges[:, 0]] == component[edges[:, 1]]]
+    for number in dict.fromkeys(component[np.unique(edges)].tolist()):
+        own = edges[component[edges[:, 0]] == number]
+        graph: nx.DiGraph[Event] = nx.DiGraph()
+        graph.add_nodes_from(trace.events(np.unique(own)))
+        graph.add_edges_from(zip(trace.events(own[:, 0]), trace.events(own[:, 1]), strict=True))
+        yield graph
 
 
 def _shortest_through(graph: "nx.DiGraph[Event]", event: Event) -> tuple[float, list[Event]]:

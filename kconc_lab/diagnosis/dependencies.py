@@ -8,10 +8,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Point
 from kconc_lab.core.site import Frame
+from kconc_lab.trace.event import Event
 from kconc_lab.trace.pointers import KERNEL_SPACE, OBJECT_BYTES
-from kconc_lab.trace.trace import Event, Trace
+from kconc_lab.trace.roles import ON_DATA
+from kconc_lab.trace.trace import Trace
 
 _STATIC_DATA = 0xFFFFFFFF80000000
 
@@ -29,31 +32,32 @@ def reads_pointer(load: Event) -> bool:
     return load.size == 8 and load.value >= KERNEL_SPACE
 
 
-def dependencies(trace: Trace, others: Iterable[Trace]) -> set[Dependency]:
+def dependencies(run: Run, others: Iterable[Run]) -> set[Dependency]:
     """Find the dependencies of a run that these runs, which ended well, give evidence of."""
     return {
         dependency
         for other in others
-        for thread in range(trace.run.threads)
-        for dependency in _differences(_Path(trace, thread), _Path(other, thread))
+        for thread in range(run.threads)
+        for dependency in _differences(_Path(run, thread), _Path(other, thread))
     }
 
 
 class _Path:
     """One thread's accesses, in terms that do not change with what the allocator returned."""
 
-    def __init__(self, trace: Trace, thread: int) -> None:
-        self._trace = trace
-        accesses = (event for event in trace.threads[thread] if event.reads or event.writes)
+    def __init__(self, run: Run, thread: int) -> None:
+        self._run, trace = run, Trace.of(run)
+        own = trace.rows_of(thread)
+        accesses = trace.events(own[trace.roles[own] & ON_DATA != 0])
         self.accesses = {event.point: event for event in accesses}
 
     def reading(self, load: Event) -> int | Point | None:
         if reads_pointer(load) and load.value < _STATIC_DATA:
-            return self._trace.events[load.store].point if load.store >= 0 else None
+            return self._run.point(load.store) if load.store >= 0 else None
         return load.other if load.kind == "update" else load.value
 
     def line(self, access: Event) -> Frame:
-        return self._trace.run.site(access.site).frame
+        return self._run.site(access.site).frame
 
     def lines_stored_after(self, point: Point) -> set[Frame]:
         start = self.accesses[point].index

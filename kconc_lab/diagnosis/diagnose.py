@@ -4,10 +4,11 @@ import contextlib
 import itertools
 import os
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from kconc_lab.core.errors import InputError
+from kconc_lab.core.files import File
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.machine import Machine, Rebuildable
 from kconc_lab.core.run import Run
@@ -17,13 +18,14 @@ from kconc_lab.diagnosis.patch import edited_files, unified_diff
 from kconc_lab.diagnosis.result import Access, Diagnosis, Side
 from kconc_lab.diagnosis.trials import Trials
 from kconc_lab.hunting.exploration import Effort
-from kconc_lab.hunting.hunt import Hunt, hunt, search
-from kconc_lab.hunting.replay import replay
+from kconc_lab.hunting.hunt import look_for_a_bug
+from kconc_lab.hunting.replay import schedule_on
+from kconc_lab.hunting.result import Result
+from kconc_lab.hunting.saving import Saver
+from kconc_lab.hunting.search import Search
 from kconc_lab.hunting.target import Named, Target
-from kconc_lab.hunting.triage import triage
 from kconc_lab.programs.descriptions import Descriptions
 from kconc_lab.strategies.registry import StrategyName
-from kconc_lab.trace.trace import Trace
 
 
 def diagnose(
@@ -37,6 +39,7 @@ def diagnose(
     without: Iterable[str] = (),
     added: Iterable[str] = (),
     confirm: bool = False,
+    save: File | None = None,
 ) -> Diagnosis:
     """Find a bug, or take a finding, and name the weakest barriers that cure it.
 
@@ -45,34 +48,40 @@ def diagnose(
     """
     effort = Effort(strategy, runs, seed)
     subject = read_subject(target, fixed=fixed, without=without, added=added)
-    if isinstance(subject, Finding):
-        first = _revive(machine, subject)
-    else:
-        first = hunt(machine, subject, **vars(effort))
-    if not first.run or not first.finding or first.finding.kind != "reordering":
-        return Diagnosis(first)
+    search = Search(machine, saver=Saver(save) if save else None)
+    stages = [Diagnosis(Result())]
+    with search.keeping_reports():
+        if isinstance(subject, Finding):
+            _revive(search, subject)
+        else:
+            look_for_a_bug(search, subject, effort)
+        search.shrink()
+        # Each stage adds to the last, so that an error loses only its own.
+        stages.extend(_stages(machine, search, effort, confirm))
+    return replace(stages[-1], hunt=search.result())
 
+
+def _stages(machine: Machine, search: Search, effort: Effort, confirm: bool) -> Iterator[Diagnosis]:
+    first, run = search.result(), search.failure
+    if not run or not first.finding or first.finding.kind != "reordering":
+        return
     # A program's hunt may have chosen the racing pair.
-    subject = Target(first.run.scenario, first.run.schedule.without, first.run.schedule.added)
-    cycle = Cycle(first.run, _serial_traces(machine, subject, first.run.threads))
-    diagnosis = Diagnosis(
-        first,
-        tuple(_side(cycle, pair) for pair in cycle.pairs),
-        as_litmus(cycle),
-        lkmm_allows(cycle),
-        tuple(Trials(machine, subject, effort).run(cycle)),
-    )
+    subject = Target(run.scenario, run.schedule.without, run.schedule.added)
+    cycle = Cycle(run, _serial_runs(search, subject, run.threads))
+    sides = tuple(_side(cycle, pair) for pair in cycle.pairs)
+    yield (diagnosis := Diagnosis(first, sides, as_litmus(cycle), lkmm_allows(cycle)))
+
+    (trials := Trials(machine, subject, effort)).run(cycle)
+    yield (diagnosis := replace(diagnosis, trials=tuple(trials.done)))
     # With barriers off or added, what ran is not what the source says.
     if not diagnosis.fixes or subject.without or subject.added:
-        return diagnosis
-    read = first.run.source_lines
+        return
+    read = run.source_lines
     edits = {fix: edited for fix in diagnosis.fixes if (edited := edited_files(fix, read))}
-    best = edits.get(diagnosis.fixes[0])
-    return replace(
-        diagnosis,
-        diffs={fix: unified_diff(edited, read) for fix, edited in edits.items()},
-        confirmation=_hunt_edited(machine, subject, best, effort) if best and confirm else None,
-    )
+    diffs = {fix: unified_diff(edited, read) for fix, edited in edits.items()}
+    yield (diagnosis := replace(diagnosis, diffs=diffs))
+    if confirm and (best := edits.get(diagnosis.fixes[0])):
+        yield replace(diagnosis, confirmation=_hunt_edited(machine, subject, best, effort))
 
 
 def read_subject(
@@ -97,22 +106,24 @@ def read_subject(
     return target
 
 
-def _revive(machine: Machine, finding: Finding) -> Hunt:
-    again = replay(machine, finding)
-    if not again.reproduced:
-        raise InputError(f"the finding does not replay here. Diagnose its scenario.\n{again!r}")
-    shrunk, run = triage(machine, again.run)
-    return Hunt(shrunk, run, 1, again.seconds, False, run.warnings, ())
+def _revive(search: Search, finding: Finding) -> None:
+    run = search.attempt(finding.scenario, schedule_on(search, finding))
+    if not run.report:
+        raise InputError(
+            "\n  ".join(
+                ["the finding does not replay here. Diagnose its scenario.", *run.deviations()]
+            )
+        )
 
 
-def _serial_traces(machine: Machine, target: Target, threads: int) -> list[Trace]:
+def _serial_runs(machine: Machine, target: Target, threads: int) -> list[Run]:
     orders = itertools.permutations(range(threads))
     runs = (machine.run(target.scenario, replace(target.serial, order=order)) for order in orders)
-    return [Trace(run) for run in runs if not run.report]
+    return [run for run in runs if not run.report]
 
 
 def _side(cycle: Cycle, pair: Pair) -> Side:
-    run: Run = cycle.trace.run
+    run: Run = cycle.run
     sites = (cycle.site(pair.first), cycle.site(pair.second))
     first, second = (Access(site, run.source_line(site.frame).strip()) for site in sites)
     return Side(pair.first.thread, first, second, pair.is_reordered)
@@ -120,7 +131,7 @@ def _side(cycle: Cycle, pair: Pair) -> Side:
 
 def _hunt_edited(
     machine: Machine, target: Target, edited: dict[str, list[str]], effort: Effort
-) -> Hunt:
+) -> Result:
     texts = {file: "\n".join(lines) for file, lines in edited.items()}
     scenario = target.scenario
     source = texts.pop(posixpath.normpath(scenario.name), scenario.source)
@@ -129,4 +140,7 @@ def _hunt_edited(
             if not isinstance(machine, Rebuildable):
                 raise InputError("this machine cannot rebuild its kernel, so it cannot confirm.")
             machine = stack.enter_context(machine.rebuilt(texts))
-        return search(machine, Target(replace(scenario, source=source)), effort)
+        search = Search(machine)
+        with search.keeping_reports():
+            search.explore(Target(replace(scenario, source=source)), effort)
+        return search.result()

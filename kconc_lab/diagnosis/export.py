@@ -14,8 +14,8 @@ from kconc_lab.core.schedule import FENCES
 from kconc_lab.diagnosis.barrier import Fix
 from kconc_lab.diagnosis.cycle import Cycle
 from kconc_lab.diagnosis.dependencies import Dependency, reads_pointer
+from kconc_lab.trace.event import Event
 from kconc_lab.trace.pointers import OBJECT_BYTES
-from kconc_lab.trace.trace import Event
 
 _WORD = 8
 _FENCE_OF_ORDER = {"wmb": "smp_wmb", "rmb": "smp_rmb"}
@@ -56,13 +56,15 @@ class _Writer:
         self._uses: dict[Event, list[_Use]] = defaultdict(list)
         self._names: list[str] = []
         self._outcome: list[str] = []
-        everything = (*cycle.execution.locations, *cycle.execution.locks)
-        kept = (tuple(e for e in events if e in cycle.accesses) for events in everything)
-        for accesses in dict.fromkeys(kept):
+        locks: dict[int, list[Event]] = defaultdict(list)
+        for event in sorted(cycle.accesses, key=lambda event: event.index):
+            if event.kind in ("lock", "unlock"):
+                locks[event.address].append(event)
+        for accesses in (*cycle.execution.locations(cycle.accesses), *locks.values()):
             if len({access.thread for access in accesses}) > 1:
                 self._add_location(accesses)
 
-    def _add_location(self, accesses: tuple[Event, ...]) -> None:
+    def _add_location(self, accesses: list[Event]) -> None:
         fields = (self._cycle.site(access).field for access in accesses)
         words = re.findall(r"[A-Za-z_]\w*", next(filter(None, fields), "").partition("|")[0])
         # The number keeps names apart, from each other and from C's keywords.
@@ -72,7 +74,7 @@ class _Writer:
         for access in accesses:
             reads = value if access.reads or access.kind == "lock" else None
             writes = None
-            if access.writes or access.kind == "unlock":
+            if access.writes or access.kind in ("unlock", "free"):
                 value = writes = value + 1
                 writers.add(access.thread)
             self._uses[access].append(_Use(name, reads, writes))

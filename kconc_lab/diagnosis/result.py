@@ -9,7 +9,7 @@ from kconc_lab.core.schedule import FENCES, Schedule
 from kconc_lab.core.site import Site
 from kconc_lab.diagnosis.barrier import Barrier, Fix
 from kconc_lab.diagnosis.trials import Trial
-from kconc_lab.hunting.hunt import Hunt
+from kconc_lab.hunting.result import Result
 
 _WIDTH = 72
 _FRAMES_SHOWN = 6
@@ -41,13 +41,13 @@ class Diagnosis:
     obvious edit, and `confirmation` is the hunt on the code with the best fix's patch.
     """
 
-    hunt: Hunt
+    hunt: Result
     sides: tuple[Side, ...] = ()
     litmus: str | None = None
     lkmm_allows: bool | None = None
     trials: tuple[Trial, ...] = ()
     diffs: Mapping[Fix, str] = field(default_factory=dict)
-    confirmation: Hunt | None = None
+    confirmation: Result | None = None
 
     @property
     def fixes(self) -> list[Fix]:
@@ -58,6 +58,33 @@ class Diagnosis:
     def diff(self) -> str | None:
         """The best fix as a patch."""
         return self.diffs.get(self.fixes[0]) if self.fixes else None
+
+    def remarks(self) -> list[str]:
+        """Give the other reports of the first hunt, and the notes of all."""
+        later = [*(trial.result for trial in self.trials), *filter(None, [self.confirmation])]
+        notes = (f"Note: {note}." for result in later for note in result.notes)
+        every = dict.fromkeys([*self.hunt.remarks(), *notes])
+        return [remark if "\n" in remark else _prose(remark) for remark in every]
+
+    def record(self) -> dict[str, object]:
+        """Give the keys that --json prints."""
+        trials = [
+            trial.result.record()
+            | {"fix": [vars(barrier) for barrier in trial.fix], "failure": trial.result.title}
+            | {"lkmm_forbids": trial.lkmm_forbids, "held": trial.held}
+            | {"diff": self.diffs.get(trial.fix)}
+            for trial in self.trials
+        ]
+        return self.hunt.record() | {
+            "fixes": [trial["fix"] for trial in trials if trial["held"]],
+            "trials": trials,
+            "litmus": self.litmus,
+            "lkmm_allows": self.lkmm_allows,
+            "diff": self.diff,
+            "confirmed": self.confirmation and not self.confirmation.found,
+            "confirmation": self.confirmation and self.confirmation.record(),
+            "report": repr(self),
+        }
 
     def __repr__(self) -> str:
         return "\n\n".join(_paragraphs(self))
@@ -76,7 +103,8 @@ def _prose(text: str, first: str = "", rest: str = "") -> str:
 
 def _paragraphs(diagnosis: Diagnosis) -> Iterator[str]:
     finding = diagnosis.hunt.finding
-    if not finding:
+    lacks_its_cycle = finding and finding.kind == "reordering" and not diagnosis.sides
+    if not finding or not diagnosis.hunt.reproducible or lacks_its_cycle:
         yield repr(diagnosis.hunt)
         return
     yield "\n".join(repr(finding.report).split("\n")[: _FRAMES_SHOWN + 1])
@@ -92,6 +120,7 @@ def _paragraphs(diagnosis: Diagnosis) -> Iterator[str]:
         yield "It needs no reordering, only this interleaving, so no barrier helps:"
         steps = finding.steps() or ["the threads run one after another"]
         yield "\n".join(_prose(step, "  - ", "    ") for step in steps)
+        yield from diagnosis.remarks()
         return
 
     yield from map(_side, diagnosis.sides)
@@ -109,7 +138,7 @@ def _paragraphs(diagnosis: Diagnosis) -> Iterator[str]:
             "read better in the caller, but only a line with an access of its own can be tried."
         )
     yield from _patch(diagnosis, finding.schedule)
-    yield from (_prose(f"Note: {note}.") for note in diagnosis.hunt.notes)
+    yield from diagnosis.remarks()
     yield "The litmus test, with every access marked:"
     yield (diagnosis.litmus or "").rstrip()
 
@@ -151,15 +180,13 @@ def _fix_in_words(fix: Fix) -> str:
     )
 
 
-def _silence(runs: int, exhausted: bool) -> str:
-    return f"no failure in {runs} runs ({'nothing left to try' if exhausted else 'budget spent'})"
+def _outcome(result: Result) -> str:
+    caveats = [*result.account.cautions(), *(f"Also: {f.title}." for f in result.findings[1:])]
+    return " ".join([result.summary, *(f"({caveat})" for caveat in caveats)])
 
 
 def _entry(trial: Trial, bullet: str) -> str:
-    if trial.failure:
-        guest = f"failed again in run {trial.runs}: {trial.failure}"
-    else:
-        guest = _silence(trial.runs, trial.exhausted)
+    guest = f"{'failed again: ' * trial.result.found}{_outcome(trial.result)}"
     model = "LKMM forbids the execution" if trial.lkmm_forbids else "LKMM still allows it"
     indent = " " * len(bullet)
     heading = _prose(_fix_in_words(trial.fix), bullet, indent)
@@ -178,7 +205,7 @@ def _verdicts(trials: tuple[Trial, ...], diffs: Mapping[Fix, str]) -> Iterator[s
             _entry(trial, f"  {n}. ") + _new_code(diffs.get(trial.fix, ""))
             for n, trial in enumerate(held, start=1)
         )
-    else:
+    elif trials:
         yield "No candidate held, so barriers alone may not be the cure."
     if failed := [trial for trial in trials if not trial.held]:
         yield "Candidates that did not hold:"
@@ -197,10 +224,9 @@ def _patch(diagnosis: Diagnosis, schedule: Schedule) -> Iterator[str]:
     confirmation = diagnosis.confirmation
     if not confirmation:
         status = "It has not been compiled: --confirm does that, and hunts again."
-    elif confirmation.run and confirmation.run.report:
-        status = f"Compiled and hunted again, it STILL FAILS: {confirmation.run.report.title}."
+    elif confirmation.found:
+        status = f"Compiled and hunted again, it STILL FAILS: {_outcome(confirmation)}."
     else:
-        silence = _silence(confirmation.runs, confirmation.exhausted)
-        status = f"Compiled and hunted again, it gave {silence}."
+        status = f"Compiled and hunted again, it gave {_outcome(confirmation)}."
     yield _prose(f"The first fix as a patch. {status}")
     yield diagnosis.diff

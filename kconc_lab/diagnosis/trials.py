@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from kconc_lab.core.machine import Machine
-from kconc_lab.core.run import Run
 from kconc_lab.diagnosis.barrier import Fix, cost
 from kconc_lab.diagnosis.candidates import candidates
 from kconc_lab.diagnosis.cycle import Cycle
 from kconc_lab.diagnosis.export import lkmm_allows
 from kconc_lab.hunting.exploration import Effort
-from kconc_lab.hunting.hunt import search
+from kconc_lab.hunting.result import Result
+from kconc_lab.hunting.search import Search
 from kconc_lab.hunting.target import Target
-from kconc_lab.hunting.triage import repeat, triage
 from kconc_lab.system.progress import progress_bar
 
 MAX_TRIALS = 40
@@ -25,18 +24,17 @@ _SHORT_HUNT = 200
 
 @dataclass(frozen=True)
 class Trial:
-    """A candidate, and what came of it. `failure` is the title of a report that it still gave."""
+    """A candidate, and the hunt with it."""
 
     fix: Fix
-    runs: int
-    failure: str | None
-    exhausted: bool
+    result: Result
     lkmm_forbids: bool
 
     @property
     def held(self) -> bool:
-        """The emulator's silence alone proves nothing."""
-        return not self.failure and self.lkmm_forbids
+        """The emulator's silence alone proves nothing, and nor does a barrier that never ran."""
+        reached = all(self.result.reached.get(str(barrier)) for barrier in self.fix)
+        return not self.result.found and reached and self.lkmm_forbids
 
 
 class Trials:
@@ -46,15 +44,14 @@ class Trials:
         self._machine, self._target, self._effort = machine, target, effort
         self._queue: list[tuple[tuple[int, ...], int, Fix, tuple[Cycle, ...]]] = []
         self._arrivals = itertools.count()
-        self._done: list[Trial] = []
+        self.done: list[Trial] = []
 
-    def run(self, cycle: Cycle) -> list[Trial]:
+    def run(self, cycle: Cycle) -> None:
         self._extend((), (cycle,))
         with progress_bar("Trying barriers", None, "candidates", delay=5, leave=False) as bar:
             for fix, cycles in itertools.islice(self._worth_trying(), MAX_TRIALS):
-                self._done.append(self._try(fix, cycles))
+                self.done.append(self._try(fix, cycles))
                 bar.update()
-        return self._done
 
     def _extend(self, fix: Fix, cycles: tuple[Cycle, ...]) -> None:
         for more in candidates(cycles[-1]):
@@ -65,14 +62,14 @@ class Trials:
                 heapq.heappush(self._queue, entry)
 
     def _worth_trying(self) -> Iterator[tuple[Fix, tuple[Cycle, ...]]]:
-        while self._queue and sum(trial.held for trial in self._done) < _FIXES_WANTED:
+        while self._queue and sum(trial.held for trial in self.done) < _FIXES_WANTED:
             _, _, fix, cycles = heapq.heappop(self._queue)
             words = _words(fix)
             if any(
                 set(trial.fix) == set(fix)
                 or (trial.held and set(trial.fix) < set(fix))
                 or (trial.held and _words(trial.fix) == words)
-                for trial in self._done
+                for trial in self.done
             ):
                 continue
             # One refutation of each kind is evidence enough, and each costs a restore.
@@ -81,11 +78,11 @@ class Trials:
             yield fix, cycles
 
     def _is_refuted_alike(self, words: list[str]) -> bool:
-        return any(not trial.lkmm_forbids and _words(trial.fix) == words for trial in self._done)
+        return any(not trial.lkmm_forbids and _words(trial.fix) == words for trial in self.done)
 
     def _effort_for(self, can_hold: bool) -> Effort:
         """Only the fix that will come first needs the whole hunt."""
-        if can_hold and not any(trial.held for trial in self._done):
+        if can_hold and not any(trial.held for trial in self.done):
             return self._effort
         strategy = "ozz" if self._effort.strategy == "default" else self._effort.strategy
         runs = min(self._effort.runs or _SHORT_HUNT, _SHORT_HUNT)
@@ -94,20 +91,22 @@ class Trials:
     def _try(self, fix: Fix, cycles: tuple[Cycle, ...]) -> Trial:
         target = self._target.changed(added=map(str, fix))
         forbids = _forbids(cycles, fix)
-        known = cycles[-1].trace.run
-        failure: Run | None = repeat(
-            self._machine, known, replace(known.schedule, added=target.added)
-        )
-        runs, exhausted = 1, False
-        if not failure:
-            result = search(self._machine, target, self._effort_for(forbids))
-            failure, runs, exhausted = result.run, runs + result.runs, result.exhausted
-            if failure and forbids and len(cycles) < _MAX_CYCLES:
-                finding, shrunk = triage(self._machine, failure)
-                if finding.kind == "reordering":
-                    self._extend(fix, (*cycles, Cycle(shrunk, cycles[0].serial, fix)))
-        title = failure.report.title if failure and failure.report else None
-        return Trial(fix, runs, title, exhausted, forbids)
+        known = cycles[-1].run
+        assert known.report
+        search = Search(self._machine)
+        with search.keeping_reports():
+            again = replace(known.schedule, added=target.added)
+            if not search.repeat(known.scenario, again, known.report).report:
+                search.explore(target, self._effort_for(forbids))
+                if search.failure and forbids and len(cycles) < _MAX_CYCLES:
+                    self._cure_the_next(search, fix, cycles)
+        return Trial(fix, search.result(), forbids)
+
+    def _cure_the_next(self, search: Search, fix: Fix, cycles: tuple[Cycle, ...]) -> None:
+        search.shrink()
+        result = search.result()
+        if result.run and result.finding and result.finding.kind == "reordering":
+            self._extend(fix, (*cycles, Cycle(result.run, cycles[0].serial, fix)))
 
 
 def _words(fix: Fix) -> list[str]:

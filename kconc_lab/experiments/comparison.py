@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from kconc_lab.core.errors import InputError
+from kconc_lab.core.finding import Finding
 from kconc_lab.experiments import journal, statistics
 from kconc_lab.experiments.plan import Plan
 
@@ -81,6 +82,17 @@ class Comparison:
         ]
 
     @property
+    def findings(self) -> dict[tuple[str, str, int], Finding]:
+        """Each trial's report as it came, by target, strategy and seed."""
+        return {trial.names: result.finding for trial, result in self._done if result.finding}
+
+    @property
+    def notes(self) -> list[str]:
+        """What makes a target's trials say less than they seem to, such as runs that timed out."""
+        every = ((trial.subject.name, n) for trial, result in self._done for n in result.notes)
+        return [f"Note on {name}: {note.rstrip('.')}." for name, note in dict.fromkeys(every)]
+
+    @property
     def reused(self) -> dict[str, int]:
         """For each strategy that had any, the number of trials taken from `out`."""
         return dict(Counter(trial.strategy.name for trial, result in self._done if result.reused))
@@ -118,7 +130,7 @@ class Comparison:
         if not self._done:
             return head
         table = pd.DataFrame(map(self._shown, self.summary().itertuples())).to_string(index=False)
-        return "\n\n".join([head, table, *self.errors])
+        return "\n\n".join([head, table, *self.notes, *self.errors])
 
     def _shown(self, row: Any) -> dict[str, str]:
         def number(value: float, form: str, otherwise: str = "-") -> str:

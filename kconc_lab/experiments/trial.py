@@ -11,12 +11,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from kconc_lab.core.errors import InputError
+from kconc_lab.core.finding import Finding
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.run import Run
 from kconc_lab.experiments.fingerprint import fingerprint
 from kconc_lab.experiments.inputs import recorder
 from kconc_lab.experiments.plan import Code
-from kconc_lab.hunting.exploration import Effort, Exploration, Guard
+from kconc_lab.hunting.exploration import Effort, Guard
+from kconc_lab.hunting.search import Search
 from kconc_lab.hunting.target import Target
 from kconc_lab.litmus.embedded import EmbeddedMachine
 from kconc_lab.native.coverage import Coverage
@@ -28,9 +30,8 @@ from kconc_lab.strategies.registry import (
     metric_named,
     strategy_named,
 )
-from kconc_lab.system.one_off import one_off_seconds
 from kconc_lab.trace.metrics import Metric
-from kconc_lab.workers.bench import Bench
+from kconc_lab.workers.worker import Worker
 
 _WARM_UP_RUNS = 10
 
@@ -52,24 +53,24 @@ class Task:
     timeout: float
     patience: float
 
-    def run(self, bench: Bench) -> TrialResult:
+    def run(self, worker: Worker) -> TrialResult:
         # A worker's first runs import modules and fill caches, which no one strategy must pay for.
-        warm = bench.kept.setdefault(Task, set())
+        warm = worker.kept.setdefault(Task, set())
         if (self.target, self.strategy) not in warm:
-            self._run(bench, min(self.runs, _WARM_UP_RUNS))
+            self._run(worker, min(self.runs, _WARM_UP_RUNS))
             warm.add((self.target, self.strategy))
-        result = self._run(bench, self.runs)
+        result = self._run(worker, self.runs)
         is_users = self.strategy.fingerprint or self.metric.fingerprint
         return replace(result, inputs=recorder().stamps()) if is_users else result
 
-    def _run(self, bench: Bench, runs: int) -> TrialResult:
+    def _run(self, worker: Worker, runs: int) -> TrialResult:
         @contextmanager
         def guard() -> Iterator[None]:
-            with bench.guard(), recorder().recording():
+            with worker.guard(), recorder().recording():
                 yield
 
         strategy, metric = self._load()
-        effort, machine = Effort(strategy, runs, self.seed), self._machine(bench, strategy)
+        effort, machine = Effort(strategy, runs, self.seed), self._machine(worker, strategy)
         return run_trial(machine, self.target, effort, metric, guard)
 
     def _load(self) -> tuple[StrategyName, Metric]:
@@ -88,12 +89,12 @@ class Task:
                 )
         return strategy, metric
 
-    def _machine(self, bench: Bench, strategy: StrategyName) -> Machine:
+    def _machine(self, worker: Worker, strategy: StrategyName) -> Machine:
         if self.kernel is None:
             # The first run reads the test.
             (machine := EmbeddedMachine()).run(self.target.scenario, self.target.serial)
             return machine
-        guest = bench.guest(parallel=strategy_named(strategy).parallel)
+        guest = worker.guest(parallel=strategy_named(strategy).parallel)
         guest.timeout = self.timeout
         guest.reset(self.target.scenario)
         # Collecting what an earlier trial left would be charged to this one.
@@ -103,7 +104,9 @@ class Task:
 
 @dataclass(frozen=True)
 class TrialResult:
-    """`title` is the first report's. `coverage` has the metric's total after each run.
+    """What is stored of a search's Result, and what only comparisons measure.
+
+    `title` is the first report's. `coverage` has the metric's total after each run.
 
     `overlapped` counts the runs in which one thread was traced between two events of another.
     `inputs` has the stamp of each thing that the user's code read.
@@ -118,31 +121,35 @@ class TrialResult:
     error: str | None = None
     inputs: dict[str, str] = field(default_factory=dict)
     reused: bool = False
+    finding: Finding | None = None
+    notes: tuple[str, ...] = ()
 
 
 def run_trial(
     machine: Machine, target: Target, effort: Effort, metric: Metric, guard: Guard
 ) -> TrialResult:
     """Stop at the kernel's first report. None is confirmed, since parallel runs could not be."""
-    exploration, coverage = Exploration(machine, target, effort, guard), Coverage()
-    result, totals = TrialResult(), []
-    one_off, counted = 0.0, one_off_seconds()
-    for run in exploration:
-        one_off += one_off_seconds() - counted
+    coverage, totals, overlaps = Coverage(), [], []
+
+    def watch(run: Run) -> None:
         with guard():
             coverage.add(metric(run))
-        counted = one_off_seconds()
         totals.append(len(coverage))
-        result = replace(result, overlapped=result.overlapped + _overlaps(run))
-        if run.report:
-            result = replace(result, title=run.report.title)
-            break
-    return replace(
-        result,
-        runs=exploration.runs,
-        seconds=exploration.seconds - one_off,
-        exhausted_at=exploration.exhausted_at,
+        overlaps.append(_overlaps(run))
+
+    search = Search(machine, watch=watch)
+    with search.keeping_reports():
+        search.explore(target, effort, guard=guard, confirm=False)
+    result = search.result()
+    return TrialResult(
+        runs=result.runs,
+        seconds=result.seconds - search.one_off_seconds,
+        title=result.title,
+        exhausted_at=search.exhausted_at,
+        overlapped=sum(overlaps),
         coverage=tuple(totals),
+        finding=result.finding,
+        notes=(*([] if result.found else result.account.cautions()), *result.notes),
     )
 
 

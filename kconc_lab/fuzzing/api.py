@@ -11,7 +11,8 @@ from kconc_lab.core.finding import Finding
 from kconc_lab.fuzzing.campaign import Campaign
 from kconc_lab.fuzzing.folder import fresh_folder
 from kconc_lab.fuzzing.request import Request
-from kconc_lab.hunting.hunt import NEVER_SEEN
+from kconc_lab.hunting.account import Account
+from kconc_lab.hunting.result import Result, finding_record
 from kconc_lab.programs.descriptions import Descriptions
 from kconc_lab.programs.program import Program
 from kconc_lab.reports.expected import Expected, Likeness
@@ -24,7 +25,7 @@ class Fuzzing:
     """What a burst came to. `findings` has all that are in its folder, each under its file.
 
     `unconfirmed` has the files of reports that did not come again, by title. `lost` counts the
-    runs that hung or killed the guest without a report.
+    runs that hung or killed the guest without a report. `result` has every report.
     """
 
     workdir: Path
@@ -36,12 +37,25 @@ class Fuzzing:
     lost: int
     findings: Mapping[Path, Finding]
     unconfirmed: Mapping[str, Path]
-    notes: tuple[str, ...]
+    result: Result
     expected: Expected | None
 
     @classmethod
     def of(cls, campaign: Campaign) -> Fuzzing:
         known, now = campaign.known, campaign.latest
+        found = dict(campaign.found)
+        once = {
+            title: seen for title, seen in dict(known.unconfirmed).items() if title not in found
+        }
+        account = Account(notes=dict.fromkeys((*campaign.orders.notes, *known.folder.notes)))
+        account.merge(known.account)
+        result = Result(
+            tuple(seen.finding for seen in (found | once).values()),
+            reproducible=bool(found or not once),
+            runs=now.runs,
+            seconds=now.seconds,
+            account=account,
+        )
         return cls(
             known.folder.path,
             now.runs,
@@ -50,15 +64,27 @@ class Fuzzing:
             now.blocks,
             now.segments,
             known.lost,
-            {found.file: found.finding for found in campaign.found.values() if found.file},
-            {
-                title: file
-                for title, file in dict(known.unconfirmed).items()
-                if title not in campaign.found
-            },
-            (*campaign.orders.notes, *known.folder.notes),
+            {seen.file: seen.finding for seen in found.values() if seen.file},
+            {title: seen.file for title, seen in once.items() if seen.file},
+            result,
             campaign.settings.expected,
         )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.result.notes
+
+    def record(self) -> dict[str, object]:
+        """Give the keys that --json prints."""
+        findings = [
+            finding_record(finding, self.likeness(finding))
+            | {"file": str(file.resolve()), "times": finding.replays}
+            | {"reproduced": finding.reproduced}
+            for file, finding in self.findings.items()
+        ]
+        counts = {name: getattr(self, name) for name in ("lost", "corpus", "blocks", "segments")}
+        work = {"workdir": str(self.workdir.resolve()), "unconfirmed": list(self.unconfirmed)}
+        return self.result.record() | counts | work | {"findings": findings}
 
     def likeness(self, finding: Finding) -> Likeness | None:
         """Compare a finding with the report that was expected, if one was."""
@@ -66,20 +92,25 @@ class Fuzzing:
 
     def remarks(self) -> list[str]:
         """Give `unconfirmed` and `notes` as sentences."""
-        once = (f'"{t}" could not be had again; see {file}' for t, file in self.unconfirmed.items())
-        return [f"Note: {note}." for note in (*once, *self.notes)]
+        once = (
+            f"{file}: the kernel reported {title}, but it did not come again."
+            for title, file in self.unconfirmed.items()
+        )
+        return [*once, *(f"Note: {note}." for note in self.notes)]
 
     def __repr__(self) -> str:
         lost = f", of which {self.lost} were lost," if self.lost else ""
-        lines = [
+        lines = [] if self.result.found else self.result.account.cautions()
+        lines += [
             f"{self.runs:,} runs{lost} in {self.seconds:.0f} s: {self.corpus:,} programs, "
             f"{self.blocks:,} blocks, {self.segments:,} segments. The work is in {self.workdir}."
         ]
         for file, finding in self.findings.items():
             likeness = self.likeness(finding)
             lines += ["", f"{file}: {finding!r}", *[str(likeness)] * bool(likeness)]
-        if not self.findings:
-            lines.append(f"No finding. Not explored: {'; '.join(NEVER_SEEN)}.")
+        if not self.result.found:
+            lines += ["No failure. A burst tries only some programs, and some of their orders."]
+            lines += self.result.account.details()
         return "\n".join([*lines, *self.remarks()])
 
 

@@ -5,7 +5,7 @@ import itertools
 import pickle
 from collections import Counter
 
-from kconc_lab.fuzzing.harvest import Candidate
+from kconc_lab.fuzzing.messages import Candidate
 
 _MAX_WAITING = 2000
 

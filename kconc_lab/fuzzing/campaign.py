@@ -11,10 +11,10 @@ from typing import Any
 
 from kconc_lab.core.errors import GuestError, InputError, KconcError, ScenarioError
 from kconc_lab.fuzzing.folder import WorkFolder
-from kconc_lab.fuzzing.harvest import Harvest, Settings
+from kconc_lab.fuzzing.fuzzer import BurstJob
 from kconc_lab.fuzzing.knowledge import Knowledge
+from kconc_lab.fuzzing.messages import JobResults, Settings
 from kconc_lab.fuzzing.refining import Refine
-from kconc_lab.fuzzing.rig import BurstJob
 from kconc_lab.fuzzing.stage_one import Widen
 from kconc_lab.fuzzing.stage_two import Race
 from kconc_lab.hunting.background import Background, Sample
@@ -25,7 +25,7 @@ from kconc_lab.workers.pool import Pool
 _STAGE_ONE_SHARE = 0.35
 # With an aim, few pairs matter, and the work lies in reaching them.
 _AIMED_STAGE_ONE_SHARE = 0.6
-_PULL_OF_THE_AIM = 200
+_TARGET_FUNCTION_WEIGHT = 200
 _JOB_SECONDS = 1.0
 _PARENTS_A_JOB = 24
 _GIVEN_A_JOB = 16
@@ -138,7 +138,7 @@ class Campaign(Background):
         corpus, nearness = [*self.known.corpus, *self.orders.programs], self.known.nearness
         weights = [
             text.count("\n")
-            * (1 + _PULL_OF_THE_AIM * nearness.get(text, 0))
+            * (1 + _TARGET_FUNCTION_WEIGHT * nearness.get(text, 0))
             / (1 + self._turns[text])
             for text in corpus
         ]
@@ -146,10 +146,10 @@ class Campaign(Background):
         self._turns.update(parents)
         return tuple(parents)
 
-    def _take_in(self, job: BurstJob, answer: Harvest | KconcError) -> None:
+    def _take_in(self, job: BurstJob, answer: JobResults | KconcError) -> None:
         if isinstance(job, Refine) and isinstance(answer, InputError):
             # It is from another build, or it hangs now.
-            answer = Harvest()
+            answer = JobResults()
         if isinstance(answer, GuestError | ScenarioError | WorkerEnded):
             self._note_failure(str(answer))
             self.known.lost += 1

@@ -17,7 +17,6 @@ from kconc_lab.core.errors import InputError, SetupError
 from kconc_lab.core.files import read_text, write_atomically
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.records import Format
-from kconc_lab.core.report import Report
 from kconc_lab.fuzzing.bitmap import BLOCK_BITS, SEGMENT_BITS
 from kconc_lab.native.structs import Array
 from kconc_lab.programs.program import Program
@@ -88,17 +87,11 @@ class WorkFolder:
         return found
 
     def save_finding(self, part: str, finding: Finding) -> Path:
-        file = self._file_for(part, finding.title, ".json")
+        file = self._file_for(part, finding.title)
         try:
             self._write(file, finding.as_json())
         except SetupError as error:
             raise SetupError(f"{error}\nThis was not saved: {finding!r}") from None
-        return file
-
-    def save_unconfirmed(self, report: Report, program: str) -> Path:
-        file = self._file_for("unconfirmed", report.title, ".txt")
-        text = f"{report!r}\n\n{report.text}\n\nThe last program:\n{program}"
-        self._write(file, text.encode(errors="replace"))
         return file
 
     def coverage(self, key: str) -> SavedCoverage | None:
@@ -148,11 +141,11 @@ class WorkFolder:
                 if _DRAFT.fullmatch(file.name):
                     file.unlink()
 
-    def _file_for(self, part: str, title: str, suffix: str) -> Path:
+    def _file_for(self, part: str, title: str) -> Path:
         """Name a file that is not there."""
         stem = re.sub(r"[^A-Za-z0-9_]+", "-", title).strip("-")[:80]
         number = 1
-        while (file := self.path / part / f"{stem}-{number}{suffix}").exists():
+        while (file := self.path / part / f"{stem}-{number}.json").exists():
             number += 1
         return file
 

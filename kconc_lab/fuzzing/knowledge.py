@@ -9,11 +9,11 @@ import xxhash
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.finding import Finding
-from kconc_lab.core.report import Report
 from kconc_lab.fuzzing.backlog import Backlog
 from kconc_lab.fuzzing.bitmap import BLOCK_BITS, SEGMENT_BITS, Bitmap
 from kconc_lab.fuzzing.folder import SavedCoverage, WorkFolder
-from kconc_lab.fuzzing.harvest import Harvest, Settings
+from kconc_lab.fuzzing.messages import JobResults, Settings
+from kconc_lab.hunting.account import Account
 from kconc_lab.hunting.background import Found
 from kconc_lab.programs.descriptions import descriptions_in
 from kconc_lab.programs.program import Program
@@ -35,7 +35,8 @@ class Knowledge:
         self.blocks = np.empty(0, np.uint32)
         self.segments, self.backlog = Bitmap(SEGMENT_BITS), Backlog()
         self.sightings: Counter[str] = Counter()
-        self.unconfirmed: dict[str, Path] = {}
+        self.unconfirmed: dict[str, Found] = {}
+        self.account = Account(dict.fromkeys((*settings.base.without, *settings.base.added), False))
         self.found = {
             finding.title: Found(finding, 0, 0, file)
             for file, finding in folder.findings("findings").items()
@@ -60,16 +61,18 @@ class Knowledge:
     def titles(self) -> frozenset[str]:
         return frozenset({*self.found, *self.suspects})
 
-    def absorb(self, harvest: Harvest) -> None:
-        self.runs, self.lost = self.runs + harvest.runs, self.lost + len(harvest.lost)
-        self.sightings += harvest.sightings
-        for suspect in harvest.suspects:
+    def absorb(self, results: JobResults) -> None:
+        self.runs, self.lost = self.runs + results.runs, self.lost + len(results.lost)
+        self.sightings += results.sightings
+        for suspect in results.suspects:
             if suspect.title not in self.titles:
                 file = self.folder.save_finding("suspects", suspect)
                 self.suspects[suspect.title] = Found(suspect, self.runs, 1, file)
-        for report, program in harvest.unconfirmed:
-            self._keep_unconfirmed(report, program)
-        for discovery in harvest.discoveries:
+        self.account.merge(results.account)
+        for finding in results.reports:
+            if finding.title not in self.titles:
+                self._keep_unconfirmed(finding)
+        for discovery in results.discoveries:
             if len(self._seen.fresh(discovery.blocks)):
                 self.folder.save_program(
                     Program.parse(discovery.text, descriptions=self._described)
@@ -78,10 +81,10 @@ class Knowledge:
                 self.corpus += [discovery.text] * (discovery.text not in self.corpus)
                 earlier = self.nearness.get(discovery.text, 0)
                 self.nearness[discovery.text] = max(earlier, self._aim.nearness(discovery.blocks))
-        for candidate in harvest.candidates:
+        for candidate in results.candidates:
             self.backlog.add(candidate)
-        if harvest.segments:
-            self.segments.add(np.concatenate(harvest.segments))
+        if results.segments:
+            self.segments.add(np.concatenate(results.segments))
         self.found = {
             title: replace(found, times=self.sightings[title])
             for title, found in self.found.items()
@@ -95,7 +98,7 @@ class Knowledge:
             found = Found(finding, suspect.first_run, self.sightings[title], file)
             self.found = self.found | {title: found}
         else:
-            self._keep_unconfirmed(suspect.finding.report, suspect.finding.scenario.source)
+            self._keep_unconfirmed(suspect.finding)
         assert suspect.file
         suspect.file.unlink(missing_ok=True)
         del self.suspects[title]
@@ -106,9 +109,10 @@ class Knowledge:
             self._key, SavedCoverage(self.blocks, self.segments.bytes, conflicts)
         )
 
-    def _keep_unconfirmed(self, report: Report, program: str) -> None:
-        if report.title not in self.unconfirmed:
-            self.unconfirmed[report.title] = self.folder.save_unconfirmed(report, program)
+    def _keep_unconfirmed(self, finding: Finding) -> None:
+        if finding.title not in self.unconfirmed:
+            file = self.folder.save_finding("unconfirmed", finding)
+            self.unconfirmed[finding.title] = Found(finding, self.runs, 1, file)
 
     def _load(self, settings: Settings) -> None:
         chosen = {syscall.name for syscall in self._described.chosen(settings.groups)}
@@ -123,7 +127,9 @@ class Knowledge:
                 else:
                     self.corpus.append(str(program))
         if others:
-            self.folder.notes.append(f"{others} programs of the corpus make other calls, and rest")
+            self.folder.notes.append(
+                f"{others} programs of the corpus make other calls, and are not used"
+            )
         if saved := self.folder.coverage(self._key):
             self.blocks = self._seen.add(saved.blocks)
             self.segments.load(saved.segments)

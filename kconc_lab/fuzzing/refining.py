@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.run import Run
-from kconc_lab.fuzzing.rig import BurstJob, Rig
+from kconc_lab.fuzzing.fuzzer import BurstJob, Fuzzer
 from kconc_lab.fuzzing.shrinking import with_plain_buffers, without_needless_calls
 from kconc_lab.hunting.replay import replay, schedule_on
 from kconc_lab.hunting.triage import triage
 from kconc_lab.programs.calls import Calls
 from kconc_lab.programs.program import Program
+from kconc_lab.reports import same_crash
 
 _REPLAYS = 5
 _TRIES = 3
@@ -17,21 +18,21 @@ _TRIES = 3
 
 @dataclass(frozen=True)
 class Refine(BurstJob):
-    """A suspect that does not come back leaves the harvest with no finding."""
+    """A suspect that does not come back leaves the results with no finding."""
 
     suspect: Finding
 
-    def work(self, rig: Rig) -> None:
-        original, schedule = self.suspect.scenario, schedule_on(rig, self.suspect)
+    def work(self, fuzzer: Fuzzer) -> None:
+        original, schedule = self.suspect.scenario, schedule_on(fuzzer, self.suspect)
         program = Program.parse(original.source)
         failure: Run | None = None
 
         def fails(calls: Calls) -> bool:
             nonlocal failure
             scenario = replace(Program(calls).scenario(), reverts=original.reverts)
-            with rig.losable():
-                run = rig.run(scenario, schedule)
-                if run.report and run.report.title == self.suspect.title:
+            with fuzzer.surviving_hangs():
+                run = fuzzer.run(scenario, schedule)
+                if run.report and same_crash(self.suspect.report, run.report):
                     failure = run
                     return True
             return False
@@ -39,6 +40,6 @@ class Refine(BurstJob):
         with_plain_buffers(without_needless_calls(program.calls, program.racing, fails), fails)
         if failure or any(fails(program.calls) for _ in range(_TRIES)):
             assert failure
-            finding, _ = triage(rig, failure)
-            reproduced = replay(rig, finding, times=_REPLAYS).reproduced
-            rig.harvest.finding = replace(finding, replays=_REPLAYS, reproduced=reproduced)
+            finding, _ = triage(fuzzer, failure)
+            reproduced = replay(fuzzer, finding, times=_REPLAYS).reproduced
+            fuzzer.results.finding = replace(finding, replays=_REPLAYS, reproduced=reproduced)

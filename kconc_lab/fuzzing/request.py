@@ -14,7 +14,7 @@ from kconc_lab.core.scenario import Scenario
 from kconc_lab.fuzzing.aim import Aim
 from kconc_lab.fuzzing.campaign import Orders
 from kconc_lab.fuzzing.generation import Generator
-from kconc_lab.fuzzing.harvest import Settings
+from kconc_lab.fuzzing.messages import Settings
 from kconc_lab.guest.advice import advice_for
 from kconc_lab.guest.prepared import Prepared
 from kconc_lab.hunting.target import Target, several

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kconc_lab.core.finding import Finding
 from kconc_lab.fuzzing.bitmap import BLOCK_BITS, Bitmap, block_at
-from kconc_lab.fuzzing.harvest import Candidate, Discovery
+from kconc_lab.fuzzing.fuzzer import BurstJob, Fuzzer
+from kconc_lab.fuzzing.messages import Candidate, Discovery
 from kconc_lab.fuzzing.mutation import mutated
-from kconc_lab.fuzzing.rig import BurstJob, Rig
 from kconc_lab.fuzzing.shrinking import without_needless_calls
 from kconc_lab.guest.image import Covered
 from kconc_lab.hunting.pairs import pairs_in
@@ -30,33 +31,35 @@ class Widen(BurstJob):
     parents: tuple[str, ...]
     seconds: float
 
-    def work(self, rig: Rig) -> None:
+    def work(self, fuzzer: Fuzzer) -> None:
         deadline, seen = time.monotonic() + self.seconds, Bitmap(BLOCK_BITS)
         seen.add(self.blocks)
         for text in self.given:
-            with rig.losable():
-                _try(rig, in_sequence(rig.calls_in(text)), seen, profile=True)
-        parents = [rig.calls_in(text) for text in self.parents]
+            with fuzzer.surviving_hangs():
+                _try(fuzzer, in_sequence(fuzzer.calls_in(text)), seen, profile=True)
+        parents = [fuzzer.calls_in(text) for text in self.parents]
         while time.monotonic() < deadline:
-            if parents and rig.random.random() > _GENERATED_SHARE:
-                calls = mutated(rig.random.choice(parents), rig.generator, parents)
+            if parents and fuzzer.random.random() > _GENERATED_SHARE:
+                calls = mutated(fuzzer.random.choice(parents), fuzzer.generator, parents)
             else:
-                calls = rig.generator.program()
-            with rig.losable():
-                parents += _try(rig, calls, seen, profile=rig.random.random() < _PROFILED_SHARE)
+                calls = fuzzer.generator.program()
+            with fuzzer.surviving_hangs():
+                parents += _try(
+                    fuzzer, calls, seen, profile=fuzzer.random.random() < _PROFILED_SHARE
+                )
 
 
-def _try(rig: Rig, calls: Calls, seen: Bitmap, *, profile: bool) -> list[Calls]:
+def _try(fuzzer: Fuzzer, calls: Calls, seen: Bitmap, *, profile: bool) -> list[Calls]:
     """Run a program, and return the parts of it that reach new code."""
-    covered, found = rig.cover(calls), []
+    covered, found = fuzzer.cover(calls), []
     if covered.report:
-        _judge_crash(rig, calls, covered)
+        _judge_crash(fuzzer, calls, covered)
         return []
     for number in range(len(covered.blocks)):
-        if len(fresh := rig.unsteady.fresh(seen.fresh(_blocks(covered, number)))):
-            found += _keep(rig, calls[: number + 1], fresh, seen)
+        if len(fresh := fuzzer.unsteady.fresh(seen.fresh(_blocks(covered, number)))):
+            found += _keep(fuzzer, calls[: number + 1], fresh, seen)
     if (found or profile) and covered.errors.count(0) > 1:
-        _offer_pairs(rig, calls)
+        _offer_pairs(fuzzer, calls)
     return found
 
 
@@ -64,44 +67,45 @@ def _blocks(covered: Covered, call: int) -> Array:
     return block_at(covered.blocks[call]) if covered.blocks else np.empty(0, np.uint32)
 
 
-def _keep(rig: Rig, calls: Calls, fresh: Array, seen: Bitmap) -> list[Calls]:
+def _keep(fuzzer: Fuzzer, calls: Calls, fresh: Array, seen: Bitmap) -> list[Calls]:
     def reached(fewer: Calls) -> Array:
-        covered = rig.cover(fewer)
+        covered = fuzzer.cover(fewer)
         if covered.report:
-            _judge_crash(rig, fewer, covered)
+            _judge_crash(fuzzer, fewer, covered)
         return fresh[np.isin(fresh, _blocks(covered, -1))]
 
     # Some blocks are reached only now and then: when a cache is cold, or a table grows.
     again = reached(calls)
-    rig.unsteady.add(np.setdiff1d(fresh, again))
+    fuzzer.unsteady.add(np.setdiff1d(fresh, again))
     if not len(fresh := again):
         return []
     last = [len(calls) - 1]
     calls = without_needless_calls(calls, last, lambda fewer: len(reached(fewer)) == len(fresh))
-    rig.harvest.discoveries.append(Discovery(text_of(calls), seen.add(fresh)))
+    fuzzer.results.discoveries.append(Discovery(text_of(calls), seen.add(fresh)))
     return [calls]
 
 
-def _offer_pairs(rig: Rig, calls: Calls) -> None:
-    run = rig.run(rig.scenario(calls), rig.settings.base)
+def _offer_pairs(fuzzer: Fuzzer, calls: Calls) -> None:
+    run = fuzzer.run(fuzzer.scenario(calls), fuzzer.settings.base)
     if run.report:
-        rig.judge(run)
-    text, pairs = text_of(calls), pairs_in(run, calls, rig.settings.expected)
-    for pair in sorted(pairs, key=lambda pair: pair.promise(rig.offered), reverse=True):
-        if any(rig.offered[key] < _OFFERS_OF_A_CONFLICT for key in pair.conflicts):
-            rig.harvest.candidates.append(Candidate(text, pair))
-            rig.offered.update(pair.conflicts.keys())
+        fuzzer.judge(run)
+    text, pairs = text_of(calls), pairs_in(run, calls, fuzzer.settings.expected)
+    for pair in sorted(pairs, key=lambda pair: pair.promise(fuzzer.offered), reverse=True):
+        if any(fuzzer.offered[key] < _OFFERS_OF_A_CONFLICT for key in pair.conflicts):
+            fuzzer.results.candidates.append(Candidate(text, pair))
+            fuzzer.offered.update(pair.conflicts.keys())
 
 
-def _judge_crash(rig: Rig, calls: Calls, covered: Covered) -> None:
+def _judge_crash(fuzzer: Fuzzer, calls: Calls, covered: Covered) -> None:
     """A finding needs a traced run. That starts from the snapshot, so it is the second sighting."""
     assert covered.report
-    title, scenario = covered.report.title, rig.scenario(calls)
-    if title not in rig.known_titles:
-        run = rig.run(scenario, rig.settings.base)
+    title, scenario = covered.report.title, fuzzer.scenario(calls)
+    if title not in fuzzer.known_titles:
+        run = fuzzer.run(scenario, fuzzer.settings.base)
         if run.report:
-            rig.judge(run)
+            fuzzer.judge(run)
         if run.report and run.report.title == title:
             return
-        rig.harvest.unconfirmed.append((covered.report, scenario.source))
-    rig.harvest.sightings[title] += 1
+        finding = Finding(scenario, run.schedule, covered.report, "sequential", (), run.machine)
+        fuzzer.results.reports.append(finding)
+    fuzzer.results.sightings[title] += 1

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kconc_lab.fuzzing.harvest import Candidate
-from kconc_lab.fuzzing.rig import BurstJob, Rig
+from kconc_lab.fuzzing.fuzzer import BurstJob, Fuzzer
+from kconc_lab.fuzzing.messages import Candidate
 from kconc_lab.hunting.exploration import Effort, Exploration
 from kconc_lab.hunting.target import Target
 from kconc_lab.programs.calls import raced
@@ -23,28 +23,28 @@ _MAX_EVENTS = 20_000
 class Race(BurstJob):
     candidates: tuple[Candidate, ...]
 
-    def work(self, rig: Rig) -> None:
+    def work(self, fuzzer: Fuzzer) -> None:
         for candidate in self.candidates:
-            with rig.losable():
-                _race(rig, candidate)
+            with fuzzer.surviving_hangs():
+                _race(fuzzer, candidate)
 
 
-def _race(rig: Rig, candidate: Candidate) -> None:
-    pair, settings = candidate.pair, rig.settings
-    calls = raced(rig.calls_in(candidate.text)[: pair.second + 1], pair.first, pair.second)
+def _race(fuzzer: Fuzzer, candidate: Candidate) -> None:
+    pair, settings = candidate.pair, fuzzer.settings
+    calls = raced(fuzzer.calls_in(candidate.text)[: pair.second + 1], pair.first, pair.second)
     assert calls
-    target = Target(rig.scenario(calls), settings.base.without, settings.base.added)
+    target = Target(fuzzer.scenario(calls), settings.base.without, settings.base.added)
     budget = round(_RUNS_A_PAIR + pair.favour * (_RUNS_A_FAVOURED_PAIR - _RUNS_A_PAIR))
-    effort = Effort(strategy_named(settings.strategy), budget, rig.random.getrandbits(32))
+    effort = Effort(strategy_named(settings.strategy), budget, fuzzer.random.getrandbits(32))
     barren = 0
-    for run in Exploration(rig, target, effort, rig.bench.guard):
+    for run in Exploration(fuzzer, target, effort, fuzzer.worker.guard):
         if run.report:
-            rig.judge(run)
+            fuzzer.judge(run)
             return
-        if len(run.columns) > _MAX_EVENTS:
+        if run.timed_out or len(run.columns) > _MAX_EVENTS:
             return
-        fresh = rig.segments.add(np.asarray(segment_coverage(run)))
-        rig.harvest.segments.append(fresh)
+        fresh = fuzzer.segments.add(np.asarray(segment_coverage(run)))
+        fuzzer.results.segments.append(fresh)
         barren = 0 if len(fresh) else barren + 1
         if barren >= _BARREN_RUNS * budget // _RUNS_A_PAIR:
             return

@@ -24,12 +24,13 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.schedule import END, Schedule
 from kconc_lab.core.site import Site
-from kconc_lab.guest import booting
+from kconc_lab.guest import booting, probe
 from kconc_lab.guest.advice import advice_for
 from kconc_lab.guest.home import Home
 from kconc_lab.guest.image import Covered
 from kconc_lab.guest.instructions import is_instruction
 from kconc_lab.guest.link import Link
+from kconc_lab.guest.outcome import LATE_REPORT
 from kconc_lab.guest.prepared import Prepared
 from kconc_lab.guest.session import Session
 from kconc_lab.guest.stepping.route import Route
@@ -97,6 +98,9 @@ class Guest:
         with booting.ended_on_failure(process, home):
             guest = cls(home.name)
             guest._own(process)
+            if not probe.has_passed(built):
+                probe.require_orders_seen(guest, built)
+                guest.reset()
         if keep:
             guest.keep()
         return guest
@@ -129,6 +133,12 @@ class Guest:
         prepared, driver = self._prepare(scenario), _DRIVERS[self.engine]
         with self._in_use():
             return self._session.run(prepared, schedule or Schedule(), self.timeout, driver)
+
+    def after_callbacks(self, run: Run) -> Run:
+        """Wait for the last run's RCU callbacks, and give it again with any report since."""
+        with self._in_use():
+            report = self._session.late_report(self._prepare(run.scenario))
+        return replace(run, report=report, warnings=(*run.warnings, LATE_REPORT)) if report else run
 
     def cover(self, program: Program, reverts: tuple[str, ...] = ()) -> Covered:
         """Make a program's calls one after another, untraced, and say what KCOV saw of each."""

@@ -103,7 +103,7 @@ def _warnings(result: Result, prepared: Prepared, schedule: Schedule) -> Iterato
 def _is_visit(event: Any) -> bool:
     """Whether the decoder gives the event an occurrence."""
     is_added = event.kind == lib.KCONC_BARRIER and event.flags & lib.KCONC_EVENT_ADDED
-    has_site = event.kind < lib.KCONC_COMMIT and not event.flags & lib.KCONC_EVENT_UNTRACED
+    has_site = event.kind < lib.KCONC_ALLOC and not event.flags & lib.KCONC_EVENT_UNTRACED
     return bool(event.kind == lib.KCONC_END or (has_site and not is_added))
 
 

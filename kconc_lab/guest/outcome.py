@@ -3,13 +3,14 @@
 import errno
 import os
 import signal
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from kconc_lab.core.columns import Columns
 from kconc_lab.core.errors import ScenarioError
 from kconc_lab.core.report import Report
-from kconc_lab.core.run import Run
+from kconc_lab.core.run import Returned, Run, Syscall
 from kconc_lab.core.schedule import Directive, Point, Schedule, Switch
 from kconc_lab.core.site import Frame
 from kconc_lab.guest.home import Home
@@ -18,6 +19,10 @@ from kconc_lab.guest.prepared import Prepared
 from kconc_lab.native._trace import lib
 from kconc_lab.native.enums import enum_names
 from kconc_lab.native.events import decode
+from kconc_lab.programs.threads import thread_starts
+from kconc_lab.reports.console import stack_in
+
+LATE_REPORT = "the report came outside the race, and may stem from an earlier run"
 
 _PHASES = enum_names("kconc_phase")
 
@@ -52,6 +57,7 @@ class Outcome:
         """Describe the run as it stands."""
         prepared, program = self._prepared, self._prepared.program
         remarks = program.remarks if program else ()
+        calls = returns_in(self._window, len(program.calls)) if program else ()
         return Run(
             scenario=prepared.scenario,
             schedule=schedule,
@@ -63,15 +69,17 @@ class Outcome:
             warnings=remarks + self._limits_reached(report) + self._untraced_sharing(),
             source_lines=prepared.source_lines,
             machine=f"Linux {prepared.kernel.release} on x86-64, build {prepared.kernel.hash}",
-            calls=returns_in(self._window, len(program.calls)) if program else (),
+            calls=calls,
+            syscalls=(*self._syscalls(), *self._failed_outside_the_race(calls)),
+            unraced=self._unraced(),
         )
 
     def judged(self, run: Run, console: str, seconds: float) -> Run:
-        """Return a run that is over, with a report if it hung. Raise if it was broken off."""
+        """Return a run that is over, with a report if it is stuck. Raise if it was broken off."""
         if self._reply.is_void:
             return replace(run, report=None)
-        if self._reply.status == lib.KCONC_TIMED_OUT:
-            return self._judge_timeout(run, console, seconds)
+        if not run.report and self._reply.status == lib.KCONC_UNFINISHED:
+            return self._judge_unfinished(run, console, seconds)
         if not run.report and self._reply.status != lib.KCONC_DONE:
             raise self.broken_off()
         return run
@@ -97,9 +105,7 @@ class Outcome:
                 reply.is_void
             ),
             "the policy stopped, with no room for more switches": reply.unmade_choices,
-            "the report came outside the race, and may stem from an earlier run": (
-                report and reply.phase in (lib.KCONC_IDLE, lib.KCONC_SETUP)
-            ),
+            LATE_REPORT: report and reply.phase in (lib.KCONC_IDLE, lib.KCONC_SETUP),
         }
         return tuple(warning for warning, reached in limits.items() if reached)
 
@@ -111,34 +117,63 @@ class Outcome:
             for file in self._prepared.places.traceable_files(sites)
         )
 
-    def _judge_timeout(self, run: Run, console: str, seconds: float) -> Run:
-        """A thread that never finishes is a bug, unless it needs no race to get stuck."""
-        if run.report and not run.report.text.startswith("kconc: "):
-            return run
-        stuck = [n for n in range(run.threads) if self._reply.detail >> n & 1]
-        stuck = stuck or list(range(run.threads))
+    def _syscalls(self) -> Iterator[Syscall]:
+        for thread in range(self._prepared.threads):
+            made = self._window.syscalls[thread]
+            for call in made.calls[0 : min(made.count, lib.KCONC_MAX_SYSCALLS)]:
+                name = self._prepared.kernel.syscall_names.get(call.number, str(call.number))
+                yield Syscall(thread, name, call.result)
+
+    def _failed_outside_the_race(self, returned: tuple[Returned, ...]) -> Iterator[Syscall]:
+        if returned and (program := self._prepared.program):
+            starts = thread_starts(program.calls)
+            for number, (call, end) in enumerate(zip(program.calls, returned, strict=True)):
+                if end.error and number not in range(starts[0], starts[-1]):
+                    yield Syscall(None, call.syscall.name, -end.error)
+
+    def _unraced(self) -> tuple[str, ...]:
+        window, function_at = self._window, self._prepared.instructions.function_at
+        addresses = window.deferred[0 : min(window.deferred_count, lib.KCONC_MAX_DEFERRED)]
+        return tuple(function_at(at, window.debugger.module_thread0) for at in addresses)
+
+    def _judge_unfinished(self, run: Run, console: str, seconds: float) -> Run:
+        """A thread that is stuck is a bug, unless it needs no race for that. A slow one is not."""
+        reply = self._reply
+        unfinished = [n for n in range(run.threads) if reply.detail >> n & 1] or [0]
         if run.schedule.is_serial:
-            places = "".join(
-                f"\n  thread{n}, last seen in {_last_frames(run, n)[-1]}" for n in stuck
+            raise ScenarioError(str(self._home.failure(self._never_ends(run, unfinished, seconds))))
+        running = [n for n in unfinished if not reply.asleep >> n & 1]
+        thread = (running or unfinished)[0]
+        if not reply.is_stuck:
+            state = "running" if running else "asleep"
+            warning = (
+                f"a run was cut short: thread{thread} was still {state} after {seconds:g} s, last "
+                f"seen in {_last_frames(run, thread)[-1]}. Nothing proves that it is stuck; allow "
+                "more time with --timeout"
             )
-            message = (
-                f"{run.scenario.name} did not finish in {seconds:g} s with threads in the order "
-                f"{run.schedule.full_order(run.threads)}. Make every thread return in every order, "
-                f"or allow more time with --timeout. Unfinished:{places}"
+            return replace(run, warnings=(*run.warnings, warning), timed_out=True)
+        if running:
+            words = (
+                f"thread{thread} comes back to the same state again and again, with memory "
+                f"unchanged, and no task or timer is left that could change it.\n{console}"
             )
-            raise ScenarioError(str(self._home.failure(message)))
-        spinning = [n for n in stuck if f"kconc: thread{n} is still running" in console]
-        if run.report and not spinning:
-            return run
-        if self._prepared.program:
-            # Its arguments may ask for any amount of work, and the race may decide how much.
-            raise ScenarioError(
-                f"{run.scenario.name} was still running after {seconds:g} s. It may only be slow: "
-                "allow more time with --timeout."
-            )
-        thread = (spinning or stuck)[0]
-        lockup = Report(f"soft lockup in thread{thread}", _last_frames(run, thread), console)
-        return replace(run, report=lockup)
+            report = Report(f"soft lockup in thread{thread}", _last_frames(run, thread), words)
+        else:
+            stack, function = stack_in(console, self._prepared.symbolise)
+            words = f"thread{thread} is asleep, and no task or timer is left to wake it.\n{console}"
+            report = Report(f"thread{thread} never woke in {function}", stack, words)
+        return replace(run, report=report)
+
+    def _never_ends(self, run: Run, unfinished: list[int], seconds: float) -> str:
+        how, step = "cannot finish", "Make every thread return in every order"
+        if not self._reply.is_stuck:
+            how = f"did not finish in {seconds:g} s"
+            step += ", or allow more time with --timeout"
+        places = (f"\n  thread{n}, last seen in {_last_frames(run, n)[-1]}" for n in unfinished)
+        return (
+            f"{run.scenario.name} {how} with threads in the order "
+            f"{run.schedule.full_order(run.threads)}. {step}. Unfinished:{''.join(places)}"
+        )
 
     def broken_off(self) -> Exception:
         """Explain a reply that is neither a run's end nor a report."""

@@ -47,6 +47,7 @@ class Places:
         if place.function and not place.text:
             raise InputError(f"{named} names a function, but a line is needed: path.c:LINE.")
         place, in_file = self._in_file(place)
+        in_file = [site for site in in_file if site.kind != "alloc"]
         found = [s for s in in_file if any(self._is_at(frame, place) for frame in s.frames)]
         if not found:
             centre = _centre(in_file, place)

@@ -42,6 +42,9 @@ def _kernel_arguments(window_address: int) -> list[str]:
         "init_on_alloc=1 norandmaps pci=off",
         f"isolcpus=1-{CPUS - 1} irqaffinity=0",
         f"memmap={_WINDOW_SIZE:#x}${window_address:#x} kconc_window={window_address:#x}",
+        # A watchdog measures the host's speed, and our own parking. The runtime tells who is stuck.
+        "nowatchdog rcupdate.rcu_cpu_stall_suppress=1 workqueue.watchdog_thresh=0",
+        "sysctl.kernel.hung_task_timeout_secs=0 sysctl.kernel.sched_rt_runtime_us=-1",
         # Timing checks at boot fail on a busy host.
         "tsc=reliable no_timer_check",
     ]

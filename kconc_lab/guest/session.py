@@ -58,6 +58,10 @@ class Session:
         reply = self._window.reply
         if reply.status != lib.KCONC_DONE:
             raise self.home.failure("the guest crashed while booting. Check its configuration.")
+        if reply.complained:
+            raise self.home.failure(
+                "the kernel reported a fault while booting, so lockdep may be off. Mend that first."
+            )
         if reply.detail != qemu.CPUS:
             raise self.home.failure(f"the guest has {reply.detail} CPUs, and needs {qemu.CPUS}.")
         if not has_snapshot:
@@ -87,11 +91,10 @@ class Session:
         self.write_request(prepared.image, directives, order, seconds, driver, schedule.policy)
         enforced = self._race(prepared, schedule, seconds + SPARE_SECONDS, driver)
         outcome = Outcome(self.home, self._window, prepared)
-        if not enforced.replied:
-            raise outcome.silence(seconds + SPARE_SECONDS)
-
         reply = self._window.reply
         console, report = self.read_report(prepared)
+        if not enforced.replied and not report:
+            raise outcome.silence(seconds + SPARE_SECONDS)
         if reply.phase == lib.KCONC_SETUP and not prepared.program:
             # Earlier runs may have used up descriptors or a quota.
             if was_used and (not report or report.title.startswith("KCONC_ASSERT")):
@@ -106,7 +109,7 @@ class Session:
         run = outcome.so_far(schedule, report, missed + enforced.missed)
         run = replace(run, warnings=run.warnings + enforced.warnings)
         run = outcome.judged(run, console, seconds)
-        if not run.report and not reply.is_void:
+        if not run.report and not reply.is_void and not run.timed_out:
             self.note(prepared.digest)
         if schedule.policy and not schedule.is_parallel:
             return replace(run, schedule=replace(schedule, policy=None, switches=outcome.chosen()))
@@ -120,14 +123,26 @@ class Session:
         self.doubt()
         self._write_payload(image)
         outcome = Outcome(self.home, self._window, executor)
-        if not self.link.ask(lib.KCONC_RUN, seconds):
-            raise outcome.silence(seconds)
+        replied = self.link.ask(lib.KCONC_RUN, seconds)
         if report := self.read_report(executor)[1]:
             return Covered(report=report)
+        if not replied:
+            raise outcome.silence(seconds)
         if self._window.reply.status != lib.KCONC_DONE:
             raise outcome.broken_off()
         self.note(executor.digest)
         return coverage_in(self._window, len(calls))
+
+    def late_report(self, prepared: Prepared) -> Report | None:
+        """Wait for the RCU callbacks that this scenario's runs left, if it is still loaded."""
+        if not self.is_at(prepared.digest):
+            return None
+        self.doubt()
+        replied = self.link.ask(lib.KCONC_RUN_CALLBACKS, SPARE_SECONDS)
+        _, report = self.read_report(prepared)
+        if replied and not report:
+            self.note(prepared.digest)
+        return report
 
     def forget_scenario(self) -> None:
         """Make the next run start from the snapshot."""
@@ -208,7 +223,9 @@ class Session:
     def read_report(self, prepared: Prepared) -> tuple[str, Report | None]:
         """Return what the guest has printed since the last look, and the report in that."""
         console = self._read_console()
-        return console, parse_report(console, prepared.symbolise)
+        reply = self._window.reply
+        complained = bool(reply.complained) or reply.status == lib.KCONC_PANICKED
+        return console, parse_report(console, prepared.symbolise, complained=complained)
 
     def _wait_for_agent(self) -> None:
         try:

@@ -2,92 +2,98 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from kconc_lab.core.errors import InputError
-from kconc_lab.core.finding import Finding
+import numpy as np
+
+from kconc_lab.core.errors import InputError, KconcError
+from kconc_lab.core.files import File
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.run import Run
-from kconc_lab.core.scenario import Scenario
-from kconc_lab.core.schedule import Schedule
 from kconc_lab.core.site import Site
+from kconc_lab.hunting.account import section
 from kconc_lab.hunting.exploration import Effort
-from kconc_lab.hunting.hunt import search
+from kconc_lab.hunting.result import Result
+from kconc_lab.hunting.saving import Saver
+from kconc_lab.hunting.search import Search
+from kconc_lab.hunting.stand_ins import StandIns
 from kconc_lab.hunting.target import Named, Target, several
-from kconc_lab.hunting.triage import repeat
 from kconc_lab.strategies.registry import StrategyName
 from kconc_lab.system.progress import progress_bar
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """One line's barriers, and the hunt without them. `title` is the report, if it gave one."""
+class AuditedLine:
+    """One line's barriers, the hunt without them, and what ordered the same accesses meanwhile."""
 
     place: str
     function: str
     barrier: str
-    runs: int
-    exhausted: bool
-    title: str | None
+    result: Result
+    stand_ins: tuple[str, ...]
 
-    @property
-    def outcome(self) -> str:
-        if self.title:
-            return f"{self.title}, in run {self.runs}"
-        return f"no failure in {self.runs} runs"
+    def record(self) -> dict[str, object]:
+        own = {name: part for name, part in vars(self).items() if name != "result"}
+        return own | {"title": None} | self.result.record()
+
+    def remarks(self) -> Iterator[str]:
+        if self.result.finding and not self.result.reproducible:
+            yield from self.result.finding.report.text.splitlines()
+        if self.result.reached.get(self.place) is False:
+            yield "It never ran in this hunt."
+        if self.stand_ins and not self.result.found:
+            yield f"Standing in for it: {'; '.join(self.stand_ins)}."
+        yield from self.result.remarks()
 
 
 @dataclass(frozen=True, repr=False)
 class Audit:
-    """A verdict for each line with a barrier, in the order of the source."""
+    """The hunt with every barrier in place, and then one for each line, in the source's order."""
 
-    verdicts: tuple[Verdict, ...]
+    baseline: Result
+    lines: tuple[AuditedLine, ...]
+
+    @property
+    def result(self) -> Result:
+        """The first hunt that found something, or else the baseline."""
+        results = (self.baseline, *(line.result for line in self.lines))
+        return next((result for result in results if result.found), self.baseline)
 
     @property
     def found(self) -> bool:
-        return any(verdict.title for verdict in self.verdicts)
+        return self.result.found
+
+    def records(self) -> list[dict[str, object]]:
+        """Give the lines that --json prints."""
+        failed = [{"place": None} | self.baseline.record()] * self.baseline.found
+        return [*(line.record() for line in self.lines), *failed]
 
     def __repr__(self) -> str:
+        if self.baseline.found:
+            broken = (f"{at.place}: {at.result.summary}" for at in self.lines if at.result.found)
+            advice = (
+                "It fails with no barrier switched off, so an audit can tell nothing. Mend that "
+                "first: use `kconc diagnose`, or --fixed for a case."
+            )
+            return "\n".join([advice, repr(self.baseline), *section("With one off", broken)])
         rows = [("Place", "Function", "Barrier", "With it off")]
-        rows += [(v.place, v.function, v.barrier, v.outcome) for v in self.verdicts]
+        rows += [(at.place, at.function, at.barrier, at.result.summary) for at in self.lines]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        caveat = (
-            "A barrier with no failure may still order something that this scenario never does."
-        )
-        return "\n".join([*table, "", caveat])
-
-
-class _Recorder:
-    """A machine that notes which barriers its runs execute."""
-
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-        self._seen = {0}
-        self.barriers: list[Site] = []
-
-    def run(self, scenario: Scenario, schedule: Schedule | None = None) -> Run:
-        run = self._machine.run(scenario, schedule)
-        executed = set(run.columns["site"][~run.columns["disabled"]].tolist())
-        self.barriers += [site for site in map(run.site, executed - self._seen) if site.is_barrier]
-        self._seen |= executed
-        return run
-
-    def find_site(self, scenario: Scenario, site: Site, finding: Finding | None = None) -> Site:
-        return self._machine.find_site(scenario, site, finding)
-
-
-def _is_under(file: str, paths: Iterable[str]) -> bool:
-    return any(f"/{path.strip('/')}/" in f"/{file}/" for path in paths)
-
-
-def _refuse_if_failing(run: Run | None) -> None:
-    if run and run.report:
-        raise InputError(
-            f"{run.scenario.name} fails before any barrier is switched off "
-            f"({run.report.title}). Use `kconc diagnose` first, or --fixed for a case."
-        )
+        text = self.baseline.account.cautions()
+        text += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        common = self.baseline.remarks()
+        for line in self.lines:
+            text += section(line.place, (r for r in line.remarks() if r not in common))
+        text += [
+            "",
+            "A barrier with no failure may still order something that this scenario never does.",
+            f"With every barrier in place: {self.baseline.summary}.",
+            *common,
+            *self.baseline.account.details(),
+            *section("Not explored", self.baseline.unexplored),
+        ]
+        return "\n".join(text)
 
 
 def audit(
@@ -101,6 +107,7 @@ def audit(
     fixed: bool = False,
     without: Iterable[str] = (),
     added: Iterable[str] = (),
+    save: File | None = None,
 ) -> Audit:
     """Hunt once for each barrier that the target executes in these files or folders, or in any.
 
@@ -108,35 +115,63 @@ def audit(
     """
     effort = Effort(strategy, runs, seed)
     subject = Target.of(target, fixed=fixed).changed(without, added)
-    paths = several(files)
-    recorder = _Recorder(machine)
-    baseline = search(recorder, subject, effort)
-    _refuse_if_failing(baseline.run)
-    by_line: dict[str, Site] = {
+    executed: dict[int, Site] = {}
+    saver = Saver(save) if save else None
+    baseline = Search(machine, saver=saver, watch=lambda run: _note_sites(run, executed))
+    with baseline.keeping_reports():
+        baseline.explore(subject, effort)
+    if baseline.result().found:
+        return Audit(baseline.result(), ())
+
+    by_line = _barriers_by_line(subject, executed.values(), several(files))
+    lines: list[AuditedLine] = []
+    with progress_bar("Auditing", len(by_line), "barriers", delay=5, leave=False) as bar:
+        for place, site in by_line.items():
+            stand_ins = StandIns(place)
+            search = Search(machine, saver=saver and saver.another(), watch=stand_ins.watch)
+            try:
+                with search.keeping_reports():
+                    search.explore(subject.changed(without=place), effort)
+                if failure := search.result().run:
+                    # This hunt may have come upon a bug that the first one missed.
+                    assert failure.report
+                    restored = replace(failure.schedule, without=subject.without)
+                    baseline.repeat(failure.scenario, restored, failure.report)
+            except KconcError as error:
+                if not any(line.result.found for line in lines) and not search.result().found:
+                    raise
+                search.account.notes[f"the hunt ended early: {str(error).rstrip('.')}"] = None
+            kind = site.order if site.kind == "barrier" else f"{site.order} {site.kind}"
+            function = site.written_at.function
+            lines.append(AuditedLine(place, function, kind, search.result(), stand_ins.names))
+            if baseline.result().found:
+                break
+            bar.update()
+    return Audit(baseline.result(), tuple(lines))
+
+
+def _note_sites(run: Run, executed: dict[int, Site]) -> None:
+    ids = np.unique(run.columns["site"][~run.columns["disabled"]]).tolist()
+    executed |= {site: run.site(site) for site in ids if site and site not in executed}
+
+
+def _is_under(site: Site, paths: Iterable[str]) -> bool:
+    files = (site.written_at.file, site.frame.file)
+    return any(f"/{path.strip('/')}/" in f"/{file}/" for path in paths for file in files)
+
+
+def _barriers_by_line(
+    subject: Target, executed: Iterable[Site], paths: tuple[str, ...]
+) -> dict[str, Site]:
+    barriers = [site for site in executed if site.is_barrier]
+    by_line = {
         site.written_at.place: site
-        for site in sorted(recorder.barriers, key=lambda s: (s.written_at.file, s.written_at.line))
-        if site.written_at.line
-        and (
-            not paths or _is_under(site.written_at.file, paths) or _is_under(site.frame.file, paths)
-        )
+        for site in sorted(barriers, key=lambda s: (s.written_at.file, s.written_at.line))
+        if site.written_at.line and (not paths or _is_under(site, paths))
     }
     if not by_line:
-        elsewhere = ", ".join(sorted({site.frame.file for site in recorder.barriers})) or "no file"
+        elsewhere = ", ".join(sorted({site.frame.file for site in barriers})) or "no file"
         raise InputError(
             f"{subject.scenario.name} executes no barrier there. It executes some in {elsewhere}."
         )
-
-    verdicts = []
-    with progress_bar("Auditing", len(by_line), "barriers", delay=5, leave=False) as bar:
-        for place, site in by_line.items():
-            result = search(machine, subject.changed(without=place), effort)
-            if failure := result.run:
-                # This hunt may have come upon a bug that the first one missed.
-                restored = replace(failure.schedule, without=subject.without)
-                _refuse_if_failing(repeat(machine, failure, restored))
-            title = result.run.report.title if result.run and result.run.report else None
-            kind = site.order if site.kind == "barrier" else f"{site.order} {site.kind}"
-            function = site.written_at.function
-            verdicts.append(Verdict(place, function, kind, result.runs, result.exhausted, title))
-            bar.update()
-    return Audit(tuple(verdicts))
+    return by_line

@@ -14,6 +14,7 @@ from kconc_lab.programs.program import lacks_a_race
 from kconc_lab.strategies.blame import StrategyError, blaming, call_and_locate
 from kconc_lab.strategies.deeper import ThenDeeper
 from kconc_lab.strategies.registry import StrategyName, strategy_named
+from kconc_lab.system.one_off import one_off_seconds
 
 DEFAULT_RUNS = 2000
 
@@ -38,6 +39,7 @@ class Exploration:
     """Yields runs until the strategy or the budget is spent.
 
     `guard` surrounds each call of the strategy. `seconds` leaves out the caller's own work.
+    `one_off_seconds` is the part of it that a later search in this process will not spend again.
     """
 
     def __init__(
@@ -48,7 +50,7 @@ class Exploration:
                 f"{target.scenario.name} has no racing pair. Write (async) after the first of "
                 "two calls, or let `kconc hunt` choose them and use its finding."
             )
-        self.runs, self.seconds = 0, 0.0
+        self.runs, self.seconds, self.one_off_seconds = 0, 0.0, 0.0
         self.exhausted_at: int | None = None
         self._machine, self._target, self._guard = machine, target, guard
         self._budget = effort.runs or DEFAULT_RUNS
@@ -59,12 +61,13 @@ class Exploration:
             self._strategy = ThenDeeper(self._strategy, effort.seed)
 
     def __iter__(self) -> Iterator[Run]:
-        resumed = time.perf_counter()
+        resumed, one_off = time.perf_counter(), one_off_seconds()
         while run := self._next_run():
             self.runs += 1
             self.seconds += time.perf_counter() - resumed
+            self.one_off_seconds += one_off_seconds() - one_off
             yield run
-            resumed = time.perf_counter()
+            resumed, one_off = time.perf_counter(), one_off_seconds()
             with self._guard():
                 self._strategy.observe(run)
 

@@ -10,10 +10,14 @@ import numpy as np
 import xxhash
 
 from kconc_lab.core.run import Run
+from kconc_lab.native.analyses import find_conflicts
 from kconc_lab.native.structs import Array
 from kconc_lab.programs.calls import Calls, raced
 from kconc_lab.reports.culprits import plain_name
 from kconc_lab.reports.expected import Expected
+from kconc_lab.trace.locks import Lockset, exclude
+from kconc_lab.trace.roles import FREES, ON_DATA, WRITES
+from kconc_lab.trace.trace import Trace
 
 # What a conflict is worth if one lock covers both accesses, or both are atomic updates.
 _GUARDED = 0.25
@@ -21,6 +25,7 @@ _FAVOUR = 30
 _NEAR_EVENTS = 12
 _EVENTS_A_RUN_COSTS = 300
 _ACCESSES_KEPT = 8
+_MAX_CONFLICTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -49,9 +54,8 @@ class Pair:
 
 class _Access(NamedTuple):
     site: int
-    writes: bool
     is_update: bool
-    locks: frozenset[int]
+    locks: Lockset
     is_unordered: bool
     """Whether it is near a barrier that is off."""
 
@@ -64,16 +68,10 @@ def pairs_in(run: Run, calls: Calls, expected: Expected | None = None) -> list[P
     call_of = np.searchsorted(np.maximum.accumulate(ends), np.arange(len(run.columns)), "right")
     conflicts: dict[tuple[int, int], dict[int, float]] = defaultdict(dict)
     unordered = set()
-    for users in _shared_words(run, call_of):
-        callers = sorted(users)
-        # The first to touch a word may have allocated it, and its double would have its own.
-        for pair in (
-            *itertools.combinations(callers, 2),
-            *zip(callers[1:], callers[1:], strict=True),
-        ):
-            for key, weight, is_unordered in _conflicts(users[pair[0]], users[pair[1]]):
-                conflicts[pair][key] = max(weight, conflicts[pair].get(key, 0))
-                unordered |= {pair} if is_unordered else set()
+    for pair, ones, others in _meetings(run, call_of):
+        for key, weight, is_unordered in _conflicts(ones, others):
+            conflicts[pair][key] = max(weight, conflicts[pair].get(key, 0))
+            unordered |= {pair} if is_unordered else set()
 
     for (one, other), found in conflicts.items():
         # Many calls check an object in the same helper, and then each does its own thing.
@@ -98,48 +96,50 @@ def pairs_in(run: Run, calls: Calls, expected: Expected | None = None) -> list[P
     ]
 
 
-def _shared_words(run: Run, call_of: Array) -> Iterator[dict[int, list[_Access]]]:
-    """For each word that is written, and that two calls touch, yield their accesses to it."""
-    events = run.columns
-    updates = events.where("kind", "update")
-    writes = events.where("kind", "store", "update") & ~events["failed"]
-    accesses = (writes | events.where("kind", "load", "update")) & (call_of < len(run.calls))
-    words = events["address"] >> np.uint64(3)
-    rows = np.flatnonzero(accesses & np.isin(words, words[writes]))
-    rows = rows[np.argsort(words[rows], kind="stable")]
-    passes_on = (words[rows[1:]] == words[rows[:-1]]) & (call_of[rows[1:]] != call_of[rows[:-1]])
-    rows = rows[np.isin(words[rows], words[rows[1:][passes_on]])]
+def _meetings(
+    run: Run, call_of: Array
+) -> Iterator[tuple[tuple[int, int], list[_Access], list[_Access]]]:
+    """Yield two calls in their order, or one twice, with accesses of each that conflict."""
+    trace = Trace.of(run)
+    counts = (trace.roles & (ON_DATA | FREES) != 0) & (call_of < len(run.calls))
+    roles = np.where(counts, trace.roles, np.uint8(0))
+    conflicts = find_conflicts(run.columns, roles, call_of)
+    accesses = _accesses_by_group(trace, np.flatnonzero(conflicts.meets), conflicts.group)
+    pairs = np.sort(conflicts.pairs[:_MAX_CONFLICTS], axis=1)
+    # A call may meet its own double, on what it did not make itself.
+    later = np.unique(pairs[:, 1]).tolist()
+    at_address = defaultdict(list)
+    for group in later:
+        at_address[call_of[group], run.columns["address"][group]].append(group)
+    doubles = (
+        (one, other)
+        for groups in at_address.values()
+        for one, other in itertools.combinations_with_replacement(groups, 2)
+        if (roles[one] | roles[other]) & WRITES
+    )
+    for one, other in (*pairs.tolist(), *doubles):
+        yield (int(call_of[one]), int(call_of[other])), accesses[one], accesses[other]
 
-    changes, held = _lock_sets(run)
-    window = np.ones(2 * _NEAR_EVENTS + 1)
-    near = np.convolve(events["disabled"], window)[_NEAR_EVENTS:]
-    columns = (words, call_of, events["site"], writes, updates, near > 0)
-    table = zip(*(c[rows].tolist() for c in columns), np.searchsorted(changes, rows), strict=True)
-    for _, group in itertools.groupby(table, key=lambda row: row[0]):
-        users: dict[int, dict[_Access, None]] = defaultdict(dict)
-        for _, call, site, is_write, is_update, is_near, locks in group:
-            users[call][_Access(site, is_write, is_update, held[locks], is_near)] = None
-        yield {call: list(own)[:_ACCESSES_KEPT] for call, own in users.items()}
 
-
-def _lock_sets(run: Run) -> tuple[Array, list[frozenset[int]]]:
-    """Give the rows at which a lock is taken or dropped, and the locks held before each."""
-    events = run.columns
-    takes = events.where("kind", "lock") & ~events["failed"]
-    changes = np.flatnonzero(takes | events.where("kind", "unlock"))
-    held = [frozenset[int]()]
-    for lock, is_taken in zip(events["address"][changes].tolist(), takes[changes], strict=True):
-        held.append(held[-1] | {lock} if is_taken else held[-1] - {lock})
-    return changes, held
+def _accesses_by_group(trace: Trace, rows: Array, groups: Array) -> dict[int, list[_Access]]:
+    events = trace.columns
+    near = np.convolve(events["disabled"], np.ones(2 * _NEAR_EVENTS + 1))[_NEAR_EVENTS:] > 0
+    columns = (groups, events["site"], events.where("kind", "update"), trace.locksets.held, near)
+    found: dict[int, dict[_Access, None]] = defaultdict(dict)
+    for group, site, is_update, held, is_near in zip(
+        *(column[rows].tolist() for column in columns), strict=True
+    ):
+        if len(found[group]) < _ACCESSES_KEPT:
+            found[group][_Access(site, is_update, trace.lockset(held), is_near)] = None
+    return {group: list(accesses) for group, accesses in found.items()}
 
 
 def _conflicts(ones: list[_Access], others: list[_Access]) -> Iterator[tuple[int, float, bool]]:
     for one, other in itertools.product(ones, others):
-        if one.writes or other.writes:
-            is_guarded = one.locks & other.locks or (one.is_update and other.is_update)
-            low, high = sorted((one.site, other.site))
-            is_unordered = (one.is_unordered or other.is_unordered) and not is_guarded
-            yield low << 32 | high, _GUARDED if is_guarded else 1.0, is_unordered
+        is_guarded = exclude(one.locks, other.locks) or (one.is_update and other.is_update)
+        low, high = sorted((one.site, other.site))
+        is_unordered = (one.is_unordered or other.is_unordered) and not is_guarded
+        yield low << 32 | high, _GUARDED if is_guarded else 1.0, is_unordered
 
 
 def _weights(expected: Expected) -> dict[str, float]:

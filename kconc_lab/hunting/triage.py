@@ -4,13 +4,19 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Point, Schedule
 from kconc_lab.programs.program import lacks_a_race
+from kconc_lab.reports import same_crash
 from kconc_lab.trace.execution import Execution
+from kconc_lab.trace.labels import label_of
 from kconc_lab.trace.points import as_traced
+from kconc_lab.trace.roles import FREES, ON_DATA
+from kconc_lab.trace.timeline import Timeline
 from kconc_lab.trace.trace import Trace
 
 _CONFIRMATIONS_TRIED = 3
@@ -18,21 +24,30 @@ _MAX_SHRINKING_RUNS = 60
 _MAX_PLAIN_NEIGHBOURS = 8
 
 
-def repeat(machine: Machine, failure: Run, schedule: Schedule) -> Run | None:
-    """Run a schedule, and return the run if it gives the same report as `failure`."""
-    assert failure.report
-    run = machine.run(failure.scenario, schedule)
-    return run if run.report and run.report.title == failure.report.title else None
+def as_finding(run: Run) -> Finding:
+    """Keep a run with a report as it is. Only `triage` can be sure of its kind."""
+    if run.schedule.is_parallel:
+        run = replace(run, schedule=as_traced(run))
+    if lacks_a_race(run.scenario):
+        return Finding.of(run, "sequential")
+    reorders = (run.schedule.holds or run.schedule.old_reads) and Execution(run).has_cycle()
+    return Finding.of(run, "reordering" if reorders else "interleaving")
 
 
-def confirm(machine: Machine, failure: Run) -> Run | None:
-    """Return a second run with the same report. One that cannot be had again is no finding."""
+def attempts_to_confirm(machine: Machine, failure: Run) -> Iterator[Run]:
+    """Run a failure's schedule again, for as long as that is worth it."""
     # Only the first attempt starts from the snapshot. If a serial run fails later than that,
     # the cause is what earlier runs left behind.
     tries = 1 if failure.schedule.is_serial else _CONFIRMATIONS_TRIED
     schedule = as_traced(failure) if failure.schedule.is_parallel else failure.schedule
-    attempts = (repeat(machine, failure, schedule) for _ in range(tries))
-    return next(filter(None, attempts), None)
+    return (machine.run(failure.scenario, schedule) for _ in range(tries))
+
+
+def _repeat(machine: Machine, failure: Run, schedule: Schedule) -> Run | None:
+    """Run a schedule, and return the run if it crashes as `failure` did."""
+    assert failure.report
+    run = machine.run(failure.scenario, schedule)
+    return run if run.report and same_crash(failure.report, run.report) else None
 
 
 def triage(machine: Machine, failure: Run) -> tuple[Finding, Run]:
@@ -42,29 +57,29 @@ def triage(machine: Machine, failure: Run) -> tuple[Finding, Run]:
     run = _shrink(machine, failure)
     if not run.schedule.holds and not run.schedule.old_reads:
         return Finding.of(run, "interleaving"), run
-    trace = Trace(run)
-    execution = Execution(trace)
+    execution = Execution(run)
     if execution.has_cycle():
         # No barrier cures a report that plain switches give too.
-        nearby = itertools.islice(_plain_neighbours(trace), _MAX_PLAIN_NEIGHBOURS)
-        plain = next(filter(None, (repeat(machine, run, schedule) for schedule in nearby)), None)
+        nearby = itertools.islice(_plain_neighbours(run), _MAX_PLAIN_NEIGHBOURS)
+        plain = next(filter(None, (_repeat(machine, run, schedule) for schedule in nearby)), None)
         if not plain:
             return Finding.of(run, "reordering"), run
     else:
-        plain = repeat(machine, run, execution.as_interleaving())
+        plain = _repeat(machine, run, execution.as_interleaving())
     if plain:
         run = _shrink(machine, plain)
     return Finding.of(run, "interleaving"), run
 
 
-def _plain_neighbours(trace: Trace) -> Iterator[Schedule]:
+def _plain_neighbours(run: Run) -> Iterator[Schedule]:
     """Reorder nothing, and hand over before a store that was held or after a load that was old."""
-    schedule = replace(trace.run.schedule, holds=(), old_reads=())
-    for event in trace.events:
-        if (event.held and event.writes) or event.old:
-            for index, switch in enumerate(schedule.switches):
-                if switch.point.thread == event.thread:
-                    yield _moved(schedule, index, point=event.point, after=event.old)
+    schedule = replace(run.schedule, holds=(), old_reads=())
+    old = run.columns["old"]
+    for row in np.flatnonzero(run.columns["held"] | old).tolist():
+        point = run.point(row)
+        for index, switch in enumerate(schedule.switches):
+            if switch.point.thread == point.thread:
+                yield _moved(schedule, index, point=point, after=bool(old[row]))
 
 
 def _shrink(machine: Machine, run: Run) -> Run:
@@ -74,7 +89,7 @@ def _shrink(machine: Machine, run: Run) -> Run:
         if not smaller:
             break
         tried.add(smaller)
-        run = repeat(machine, run, smaller) or run
+        run = _repeat(machine, run, smaller) or run
     return run
 
 
@@ -96,13 +111,13 @@ def _smaller_schedules(run: Run) -> Iterator[Schedule]:
 
 def _earlier_switches(run: Run) -> Iterator[Schedule]:
     """Move each switch back to just after the last access that another thread cares about."""
-    switches, trace = run.schedule.switches, Trace(run)
-    for index, switch in enumerate(switches):
-        events = trace.threads[switch.point.thread]
-        at = next((event.index for event in events if event.point == switch.point), -1)
-        contested = [event for event in events if event.rivals and event.index <= at]
-        if switch.after and contested:
-            yield _moved(run.schedule, index, point=contested[-1].point, after=True)
+    events, switches = run.columns, run.schedule.switches
+    contested = np.flatnonzero(Trace.of(run).meeting(ON_DATA | FREES))
+    rows = Timeline(run).rows(np.array([label_of(s.point) for s in switches], np.uint64))
+    for index, (switch, at) in enumerate(zip(switches, rows, strict=True)):
+        own = contested[(events["thread"][contested] == switch.point.thread) & (contested <= at)]
+        if switch.after and len(own):
+            yield _moved(run.schedule, index, point=run.point(own[-1]), after=True)
 
 
 def _moved(schedule: Schedule, index: int, *, point: Point, after: bool) -> Schedule:

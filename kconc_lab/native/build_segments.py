@@ -8,6 +8,7 @@ from cffi import FFI
 FOLDER = "kconc_lab/native/segments"
 PARTS = ("xxh64", "hash_set", "graph", "segment", "plan", "mutants")
 HEADERS = [f"{FOLDER}/{part}.h" for part in PARTS]
+ROLES = "kconc_lab/native/trace/accesses.h"
 
 ffibuilder = FFI()
 ffibuilder.cdef("".join(re.sub(r"(?m)^#.*", "", Path(header).read_text()) for header in HEADERS))
@@ -16,5 +17,5 @@ ffibuilder.set_source(
     "".join(f'#include "{header}"\n' for header in HEADERS),
     sources=[f"{FOLDER}/{part}.c" for part in PARTS],
     include_dirs=["."],
-    depends=HEADERS,
+    depends=[*HEADERS, ROLES],
 )

@@ -1,10 +1,12 @@
-"""Build kconc_lab.native._trace: the guest's binary layouts, and the trace decoder."""
+"""Build kconc_lab.native._trace: the guest's binary layouts, and the reading of a trace."""
 
 import re
 from pathlib import Path
 
 from cffi import FFI
 
+FOLDER = "kconc_lab/native/trace"
+PARTS = ("decode", "accesses", "conflicts", "locksets", "order")
 HEADERS = (
     "kernel/abi/site.h",
     "kernel/abi/run.h",
@@ -12,7 +14,7 @@ HEADERS = (
     "kernel/abi/step.h",
     "kernel/abi/window.h",
     "kernel/abi/program.h",
-    "kconc_lab/native/trace/decode.h",
+    *(f"{FOLDER}/{part}.h" for part in PARTS),
 )
 
 
@@ -27,7 +29,7 @@ ffibuilder.cdef("\n".join(map(_declarations, HEADERS)))
 ffibuilder.set_source(
     "kconc_lab.native._trace",
     "".join(f'#include "{header}"\n' for header in HEADERS),
-    sources=["kconc_lab/native/trace/decode.c"],
+    sources=[f"{FOLDER}/{part}.c" for part in PARTS],
     include_dirs=[".", "kernel"],
     depends=list(HEADERS),
 )

@@ -42,4 +42,4 @@ def owned(struct: str, deinit: Any) -> Any:
 
 def check_memory(succeeded: bool) -> None:
     if not succeeded:
-        raise MemoryError("working on a run's segments")
+        raise MemoryError("analysing a run")

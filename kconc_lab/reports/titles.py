@@ -70,7 +70,6 @@ _OPENINGS = {
             "KCONC_ASSERT({}) failed"
         ),
         r"Kernel panic - not syncing: ([^:=\d]*)": "kernel panic: {}",
-        r"kconc: (thread\d) is still asleep": "{} never woke",
         # Memory.
         r"BUG: (?:KASAN: null-ptr-deref|kernel NULL pointer dereference)": _NULL,
         r"(?:BUG: u|U)nable to handle kernel NULL pointer dereference": _NULL,

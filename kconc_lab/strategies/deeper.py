@@ -7,13 +7,15 @@ import numpy as np
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Hold, OldRead, Point, Schedule
 from kconc_lab.native.structs import Array
+from kconc_lab.strategies import tuning
 from kconc_lab.strategies.strategy import Strategy
-from kconc_lab.trace.graph import READS, WRITES, Graph, Plan, point_of
+from kconc_lab.trace.graph import Graph, Plan
+from kconc_lab.trace.labels import point_of
 from kconc_lab.trace.points import schedule_for
+from kconc_lab.trace.roles import READS, WRITES
 
 _MAX_GRAPHS = 32
 _MAX_DIRECTIVES = 256
-_MAX_AGE = 3
 
 
 class ThenDeeper(Strategy):
@@ -41,7 +43,7 @@ class ThenDeeper(Strategy):
             return schedule
         stores = self._sample(graph, graph.vertices["role"] & ~np.uint8(READS) == WRITES)
         loads = self._sample(graph, graph.vertices["role"] == READS)
-        reads = (OldRead(load, self.random.randint(1, _MAX_AGE)) for load in loads)
+        reads = (OldRead(load, self.random.randint(1, tuning.RANDOM_AGE)) for load in loads)
         return replace(schedule, holds=tuple(map(Hold, stores)), old_reads=tuple(reads))
 
     def observe(self, run: Run) -> None:

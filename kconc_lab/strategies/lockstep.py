@@ -7,12 +7,11 @@ import numpy as np
 
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule
+from kconc_lab.strategies import tuning
 from kconc_lab.strategies.profiling import Profiling
-from kconc_lab.trace.graph import LOCK, READS, WRITES, Graph, Plan
+from kconc_lab.trace.graph import Graph, Plan
 from kconc_lab.trace.points import schedule_for
-
-_LENGTHS = range(5, 17)
-_MAX_SCHEDULES = 32
+from kconc_lab.trace.roles import LOCK, READS, WRITES
 
 
 class Lockstep(Profiling):
@@ -24,7 +23,7 @@ class Lockstep(Profiling):
         self._made = 0
 
     def explore(self) -> Schedule | None:
-        while self._waiting and self._made < _MAX_SCHEDULES:
+        while self._waiting and self._made < tuning.LOCKSTEP_RUNS:
             chains = self.random.sample(list(self._waiting.items()), len(self._waiting))
             first, (graph, chain) = chains[0]
             del self._waiting[first]
@@ -51,7 +50,7 @@ class Lockstep(Profiling):
         for threads in locations.values():
             for one, other in itertools.permutations(threads.values(), 2):
                 chain = [*itertools.chain(*zip(one, other, strict=False)), *one[len(other) :][:1]]
-                if len(chain := chain[: _LENGTHS[-1]]) in _LENGTHS:
+                if len(chain := chain[: tuning.LOCKSTEP_LENGTHS[-1]]) in tuning.LOCKSTEP_LENGTHS:
                     self._waiting[tuple(vertices["label"][chain].tolist())] = graph, chain
 
     def blind_spots(self) -> list[str]:

@@ -16,12 +16,14 @@ class Profiling(Strategy):
         super().__init__(base, seed)
         self.threads = self._runs = 0
 
+    @property
+    def is_profiling(self) -> bool:
+        return self._runs < 2
+
     def propose(self) -> Schedule | None:
-        if self._runs == 0:
-            return self.base
-        if self._runs == 1:
-            return replace(self.base, order=tuple(reversed(range(self.threads))))
-        return self.explore()
+        if not self.is_profiling:
+            return self.explore()
+        return replace(self.base, order=tuple(reversed(range(self.threads))))
 
     def explore(self) -> Schedule | None:
         """Propose a schedule, now that the profile is there."""

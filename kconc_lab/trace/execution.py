@@ -1,104 +1,99 @@
-"""A run as a graph of po, rf, co and fr, to tell reorderings from interleavings."""
+"""Happens-before in a run: po, rf, co and fr. It tells reorderings from interleavings."""
 
 import itertools
-import math
-from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
-import networkx as nx
+import numpy as np
 
+from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule, Switch
-from kconc_lab.trace.trace import Event, Trace
+from kconc_lab.native.analyses import order_by_memory, sort_topologically
+from kconc_lab.native.structs import Array
+from kconc_lab.trace.event import Event
+from kconc_lab.trace.roles import END, FREES, ON_DATA, ON_LOCK, WRITES
+from kconc_lab.trace.trace import Trace
 
 
 class Execution:
-    """The contested accesses, locks and thread ends of a run, and the order among them."""
+    """`rows` has the accesses and frees that conflict, the lock calls and the threads' ends.
 
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
-        self._commits = {e.store: e.index for e in trace.events if e.kind == "commit"}
-        self.graph: nx.DiGraph[Event] = nx.DiGraph()
-        nodes = [e for e in trace.events if e.rivals or e.kind in ("lock", "unlock", "end")]
-        self.graph.add_nodes_from(nodes)
+    `edges` has two rows for each edge but those of program order.
+    """
 
-        by_thread: dict[int, list[Event]] = defaultdict(list)
-        by_lock: dict[int, list[Event]] = defaultdict(list)
-        by_byte: dict[int, list[Event]] = defaultdict(list)
-        for event in nodes:
-            by_thread[event.thread].append(event)
-            if event.kind in ("lock", "unlock"):
-                by_lock[event.address].append(event)
-            for byte in event.bytes if event.rivals else ():
-                by_byte[byte].append(event)
-        for chain in (*by_lock.values(), *by_thread.values()):
-            self.graph.add_edges_from(itertools.pairwise(chain))
-        self.locations = [
-            sorted(accesses, key=self._moment)
-            for accesses in dict.fromkeys(map(tuple, by_byte.values()))
-        ]
-        """For each set of bytes that is accessed as one: its accesses, in memory's order."""
-        self.locks = list(by_lock.values())
-        for accesses in self.locations:
-            self._order_location(accesses)
-
-    def _visible_at(self, store: Event) -> float:
-        return self._commits.get(store.index, math.inf) if store.held else store.index
-
-    def _read_at(self, load: Event) -> float:
-        """A time at which memory held what the load read."""
-        if load.store < 0:
-            return -1 if load.old else load.index
-        source = self._visible_at(self._trace.events[load.store])
-        return source if load.old or source > load.index else load.index
-
-    def _moment(self, access: Event) -> tuple[float, float, bool]:
-        if access.writes:
-            return (self._visible_at(access), access.index, False)
-        at = self._read_at(access)
-        # Stores still held at the end share one time, so a load goes with its source.
-        return (at, access.store if at == math.inf else math.inf, True)
-
-    def _order_location(self, accesses: list[Event]) -> None:
-        last_store, readers = None, list[Event]()
-        for access in accesses:
-            if last_store:
-                self.graph.add_edge(last_store, access)
-            if access.writes:
-                self.graph.add_edges_from((reader, access) for reader in readers)
-                last_store, readers = access, []
-            else:
-                readers.append(access)
+    def __init__(self, run: Run) -> None:
+        self._run, self._trace = run, Trace.of(run)
+        roles, meeting = self._trace.roles, self._trace.meeting(ON_DATA | FREES)
+        self.rows = np.flatnonzero(meeting | (roles & (ON_LOCK | END) != 0))
+        accesses = self._in_memory_order(np.flatnonzero(meeting))
+        # Each call on a lock follows the one before, as its atomic updates do.
+        all_writes = roles | np.uint8(WRITES)
+        self.edges: Array = np.concatenate(
+            [
+                order_by_memory(run.columns, roles, accesses),
+                order_by_memory(run.columns, all_writes, np.flatnonzero(roles & ON_LOCK)),
+            ]
+        )
 
     def has_cycle(self) -> bool:
         """Whether no interleaving of the threads could give this run."""
-        return not nx.is_directed_acyclic_graph(self.graph)
+        return self._sequence is None
+
+    def program_order(self) -> Array:
+        """Give an edge from each of `rows` to the next of its thread."""
+        threads = self._run.columns["thread"]
+        rows = self.rows[np.argsort(threads[self.rows], kind="stable")]
+        pairs: Array = np.stack([rows[:-1], rows[1:]], 1)[threads[rows[:-1]] == threads[rows[1:]]]
+        return pairs
+
+    def locations(self, among: Iterable[Event]) -> list[list[Event]]:
+        """For each set of bytes that is accessed as one: its accesses, in memory's order."""
+        rows = np.array([event.index for event in among], np.intp)
+        rows = rows[self._trace.roles[rows] & (ON_DATA | FREES) != 0]
+        accesses = self._trace.events(self._in_memory_order(rows))
+        by_row = sorted(accesses, key=lambda access: access.index)
+        starts = (edge for access in by_row for edge in (access.address, access.bytes.stop))
+        covering = (tuple(a for a in accesses if at in a.bytes) for at in dict.fromkeys(starts))
+        return [list(location) for location in dict.fromkeys(covering) if location]
 
     def as_interleaving(self) -> Schedule:
         """Sort a run that has no cycle into plain switches, as few as come easily."""
-        blockers = dict(self.graph.in_degree)
-        ready = [(event.index, event) for event, count in blockers.items() if not count]
-        sequence: list[Event] = []
-        while ready:
-            staying = [item for item in ready if sequence and item[1].thread == sequence[-1].thread]
-            item = min(staying or ready, key=lambda item: item[0])
-            ready.remove(item)
-            sequence.append(item[1])
-            for successor in self.graph.successors(item[1]):
-                blockers[successor] -= 1
-                if not blockers[successor]:
-                    ready.append((successor.index, successor))
-
-        switches = []
-        for position, (event, following) in enumerate(itertools.pairwise(sequence)):
-            if event.thread != following.thread:
-                # Stopping late keeps the work between two contested accesses with the first.
-                rest = (later for later in sequence[position + 1 :] if later.thread == event.thread)
-                stop = next(rest, None)
-                switches.append(Switch((stop or event).point, following.thread, after=not stop))
+        assert self._sequence is not None
+        run, sequence = self._run, self._sequence
+        threads = run.columns["thread"][sequence]
+        starts = [0, *(np.flatnonzero(threads[1:] != threads[:-1]) + 1).tolist()][: len(threads)]
+        switches, resumes = [], dict[int, int]()
+        for start, following in reversed(list(itertools.pairwise(starts))):
+            to = int(threads[following])
+            resumes[to] = sequence[following]
+            # Stopping late keeps the work between two contested accesses with the first.
+            stop = resumes.get(int(threads[start]))
+            at = sequence[following - 1] if stop is None else stop
+            switches.append(Switch(run.point(at), to, after=stop is None))
+        order = tuple(dict.fromkeys(threads[starts].tolist()))
         return replace(
-            self._trace.run.schedule,
-            order=tuple(dict.fromkeys(event.thread for event in sequence)),
-            switches=tuple(switches),
-            holds=(),
-            old_reads=(),
+            run.schedule, order=order, switches=tuple(reversed(switches)), holds=(), old_reads=()
         )
+
+    @cached_property
+    def _sequence(self) -> Array | None:
+        threads = self._run.columns["thread"][self.rows]
+        nodes = sort_topologically(threads, np.searchsorted(self.rows, self.edges))
+        return None if nodes is None else self.rows[nodes]
+
+    def _in_memory_order(self, rows: Array) -> Array:
+        """A store counts when it becomes visible, and a load when memory held what it read."""
+        events, never = self._run.columns, len(self._run.columns)
+        visible = np.where(events["held"], never, np.arange(never, dtype=np.int32))
+        commits = np.flatnonzero(events.where("kind", "commit"))
+        visible[events["store"][commits]] = commits
+
+        sources, writes = events["store"][rows], self._trace.roles[rows] & WRITES != 0
+        written_at = np.where(sources < 0, -1, visible[sources])
+        read_at = np.where(events["old"][rows], written_at, np.maximum(written_at, rows))
+        moments = np.where(writes, visible[rows], read_at)
+        # Stores still held at the end share one time, so a load goes with its source.
+        ties = np.where(writes, rows, np.where(moments == never, sources, never))
+        ordered: Array = rows[np.lexsort((rows, ~writes, ties, moments))]
+        return ordered

@@ -1,23 +1,17 @@
 """A run's graph in the native core, its segments, and plans for another order."""
 
-import functools
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
+from collections.abc import Iterable
 
 import numpy as np
 
 from kconc_lab.core.run import Run
-from kconc_lab.core.schedule import Point
 from kconc_lab.native._segments import ffi, lib
-from kconc_lab.native.enums import KINDS
+from kconc_lab.native.analyses import NONE
 from kconc_lab.native.structs import Array, check_memory, copy_of, dtype_of, owned
+from kconc_lab.trace.labels import labels_at, thinned
+from kconc_lab.trace.roles import END, FREES, LOCK, ON_DATA, ON_LOCK, WRITES
+from kconc_lab.trace.trace import Trace
 
-READS: int = lib.ROLE_READS
-WRITES: int = lib.ROLE_WRITES
-LOCK: int = lib.ROLE_LOCK
-UNLOCK: int = lib.ROLE_UNLOCK
-END: int = lib.ROLE_END
 NO_VERTEX: int = lib.GRAPH_NO_VERTEX
 EDGE = dtype_of(ffi.typeof("struct edge"))
 PAIRS = tuple(zip(lib.pair_low, lib.pair_high, strict=True))
@@ -26,124 +20,63 @@ PAIRS = tuple(zip(lib.pair_low, lib.pair_high, strict=True))
 _OVERHEAD = 2048
 _VERTEX = dtype_of(ffi.typeof("struct vertex"))
 _SEGMENT = dtype_of(ffi.typeof("struct segment"))
-_ROLES = {
-    "load": READS,
-    "store": WRITES,
-    "update": READS | WRITES,
-    "lock": LOCK | WRITES,
-    "unlock": UNLOCK,
-    "end": END,
-}
-_ROLE_OF_KIND = np.array([_ROLES.get(kind, 0) for kind in KINDS.values()], np.uint8)
-_Derived = TypeVar("_Derived")
+_ON_WHAT = np.uint8(ON_DATA | ON_LOCK | FREES)
 
 
-def _once_per_run(derive: Callable[[Run], _Derived]) -> Callable[[Run], _Derived]:
-    """Several strategies and a metric read each run."""
-    known: WeakKeyDictionary[Run, _Derived] = WeakKeyDictionary()
-
-    @functools.wraps(derive)
-    def remembered(run: Run) -> _Derived:
-        if run not in known:
-            known[run] = derive(run)
-        return known[run]
-
-    return remembered
-
-
-def label_of(point: Point) -> int:
-    """Pack a point into the number that stands for it in a hash."""
-    return int(point.thread << lib.LABEL_THREAD | point.site << lib.LABEL_SITE | point.occurrence)
-
-
-def point_of(label: int) -> Point:
-    thread, rest = divmod(label, 1 << lib.LABEL_THREAD)
-    return Point(thread, *divmod(rest, 1 << lib.LABEL_SITE))
-
-
-@_once_per_run
-def labels_of(run: Run) -> Array:
-    """Give each event's label."""
-    thread, site, occurrence = (
-        run.columns[column].astype(np.uint64) for column in ("thread", "site", "occurrence")
-    )
-    labels: Array = thread << np.uint64(lib.LABEL_THREAD) | site << np.uint64(lib.LABEL_SITE)
-    return labels | occurrence
-
-
-@_once_per_run
-def values_read(run: Run) -> Array:
-    """Give, for each event, what memory held before it."""
-    events = run.columns
-    return np.where(events.where("kind", "load"), events["value"], events["other"])
-
-
-@_once_per_run
-def _graph_columns(run: Run) -> dict[str, Any]:
-    return {
-        "role": ffi.from_buffer("uint8_t[]", _roles_of(run)),
-        "label": ffi.from_buffer("uint64_t[]", labels_of(run)),
-        "address": ffi.from_buffer("uint64_t[]", run.columns["address"]),
-        # A lock has no size.
-        "size": ffi.from_buffer("uint32_t[]", np.maximum(run.columns["size"], 1)),
-    }
-
-
-def _roles_of(run: Run) -> Array:
-    events = run.columns
-    roles: Array = _ROLE_OF_KIND[events["kind"]]
-    roles[(roles == LOCK | WRITES) & events["shared"]] = LOCK | READS
-    _open_tried_locks(run, roles)
-    roles[events["failed"]] = READS
-    roles[events["bad_address"] | (events["occurrence"] == 0)] = 0
-    _drop_spinning(run, roles)
-    return roles
-
-
-def _drop_spinning(run: Run, roles: Array) -> None:
-    """Of the loads with which a thread waited in vain, only the first round counts."""
-    events = run.columns
+def _waiting_in_vain(trace: Trace) -> Array:
+    """List the loads with which a thread spun, but for their first round."""
+    events = trace.columns
     spun = np.flatnonzero(events.where("reason", "spun"))
     if not len(spun):
-        return
-    breaks = np.flatnonzero((roles & WRITES != 0) | events.where("kind", "switch"))
-    after_break = np.concatenate([[0], breaks + 1])
-    waiting = np.zeros(len(roles), bool)
-    for start, stop in zip(after_break[np.searchsorted(breaks, spun)], spun, strict=True):
-        waiting[start:stop] = True
-    again = run.events.loc[waiting, ["thread", "site", "address", "value"]].duplicated().to_numpy()
-    roles[np.flatnonzero(waiting)[again]] = 0
+        return spun
+    breaks = np.flatnonzero((trace.roles & WRITES != 0) | events.where("kind", "switch"))
+    starts = np.concatenate([[0], breaks + 1])[np.searchsorted(breaks, spun)]
+    rows = np.concatenate([np.arange(*span) for span in zip(starts, spun, strict=True)])
+    sights = [events[column][rows] for column in ("thread", "site", "address", "value")]
+    order = np.lexsort(sights)
+    repeats = np.logical_and.reduce([s[order[1:]] == s[order[:-1]] for s in sights])
+    again: Array = rows[order[1:][repeats]]
+    return again
 
 
-def _open_tried_locks(run: Run, roles: Array) -> None:
-    """A thread that only tries a lock, or looks at it, can do so inside another's section."""
-    sites, addresses = run.columns["site"], run.columns["address"]
-    locks = roles & LOCK != 0
-    if not locks.any():
-        return
-    trying = [site for site in np.unique(sites[locks]).tolist() if _is_trylock(run, site)]
-    roles[locks & np.isin(sites, trying)] = READS | WRITES
-    looked_at = addresses[roles & (READS | LOCK) == READS]
-    unlocks = np.flatnonzero(roles == UNLOCK)
-    roles[unlocks[np.isin(addresses[unlocks], looked_at)]] |= WRITES
+def _vertices_of(trace: Trace) -> tuple[Array, int]:
+    """Give the vertices, and how many accesses there was no room for."""
+    events, roles, partner = trace.columns, trace.roles, trace.locksets.partner
+    conflicting = trace.conflicts.meets != 0
+    conflicting[_waiting_in_vain(trace)] = False
+    accesses, repeats = thinned(events, np.flatnonzero(conflicting), lib.GRAPH_MAX_ACCESSES)
+    locks = accesses[(roles[accesses] & LOCK != 0) & (partner[accesses] != NONE)]
+    ends = np.flatnonzero(roles == END)[: lib.GRAPH_THREADS]
+    rows = np.unique(np.concatenate([accesses, partner[locks], ends]))
 
-
-def _is_trylock(run: Run, site: int) -> bool:
-    frames = run.site(site).frames
-    return bool(frames) and "trylock" in frames[0].function + run.source_line(frames[0])
+    vertices = np.zeros(len(rows), _VERTEX)
+    vertices["event"], vertices["label"] = rows, labels_at(events, rows)
+    vertices["thread"], vertices["address"] = events["thread"][rows], events["address"][rows]
+    # A lock has no size.
+    vertices["size"] = np.maximum(events["size"][rows], 1)
+    vertices["role"] = roles[rows] & ~_ON_WHAT
+    vertices["repeat"][np.searchsorted(rows, accesses)] = repeats
+    opening, closing = np.searchsorted(rows, locks), np.searchsorted(rows, partner[locks])
+    vertices["partner"] = NO_VERTEX
+    vertices["partner"][opening], vertices["partner"][closing] = closing, opening
+    return vertices, int(conflicting.sum()) - len(accesses)
 
 
 class Graph:
-    """`vertices` and `edges` are arrays of the structures in graph.h. The run is not kept."""
+    """`vertices` and `edges` are arrays of the structures in graph.h. The run is not kept.
+
+    `values` has what memory held before each vertex.
+    """
 
     def __init__(self, run: Run) -> None:
-        columns = _graph_columns(run)
-        events = ffi.new("struct graph_events *", {"count": len(run.columns), **columns})
+        trace = Trace.of(run)
+        vertices, self._accesses_left_out = _vertices_of(trace)
         self.c = owned("graph", lib.graph_deinit)
-        check_memory(lib.graph_init(self.c, events))
+        buffer = ffi.from_buffer("struct vertex[]", vertices)
+        check_memory(lib.graph_init(self.c, buffer, len(vertices)))
         self.threads = run.threads
         self.vertices = copy_of(self.c.vertices, self.c.vertex_count, _VERTEX)
-        self.values: Array = values_read(run)[self.vertices["event"]]
+        self.values = trace.values_read(self.vertices["event"])
 
     def next_in_thread(self, vertex: int) -> int | None:
         thread, position = self.c.vertices[vertex].thread, self.c.vertices[vertex].position + 1
@@ -177,7 +110,7 @@ class Graph:
     def left_out(self) -> dict[str, int]:
         """Count what the graph's limits cut off."""
         counts = {
-            "shared accesses": self.c.accesses_left_out,
+            "shared accesses": self._accesses_left_out,
             "edges": self.c.edges_left_out,
             "pairs of edges": lib.graph_pairs_left_out(self.c),
         }

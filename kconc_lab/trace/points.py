@@ -7,8 +7,9 @@ import numpy as np
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule, Switch
 from kconc_lab.native.structs import Array
-from kconc_lab.trace.graph import END, READS, WRITES, Graph, point_of
-from kconc_lab.trace.pointers import is_pointer
+from kconc_lab.trace.graph import Graph
+from kconc_lab.trace.labels import point_of
+from kconc_lab.trace.roles import END, WRITES
 
 
 def schedule_for(graph: Graph, sequence: Array, base: Schedule) -> Schedule:
@@ -33,12 +34,10 @@ def _switch_from(graph: Graph, last: int, to: int) -> Switch:
     """Choose a place between a thread's last vertex and its next.
 
     The accesses in between have no conflict in this graph, but may have one in the new run.
-    A thread that is about to write stops late, so that it has made its checks. One that has
-    just loaded a pointer stops early, as the other thread may free what it points to.
+    A thread that is about to write stops late, so that it has made its checks.
     """
     vertices = graph.vertices
     following = graph.next_in_thread(last)
-    holds_pointer = vertices["role"][last] == READS and is_pointer(graph.values[last])
-    if following is not None and vertices["role"][following] & WRITES and not holds_pointer:
+    if following is not None and vertices["role"][following] & WRITES:
         return Switch(point_of(int(vertices["label"][following])), to)
     return Switch(point_of(int(vertices["label"][last])), to, after=True)

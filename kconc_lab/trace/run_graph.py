@@ -18,18 +18,11 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule
 from kconc_lab.native.structs import Array
 from kconc_lab.trace.forbidden import Forbidden, find_cycle, would_overlap
-from kconc_lab.trace.graph import (
-    LOCK,
-    NO_VERTEX,
-    PAIRS,
-    WRITES,
-    Graph,
-    Plan,
-    label_of,
-    point_of,
-)
+from kconc_lab.trace.graph import NO_VERTEX, PAIRS, Graph, Plan
+from kconc_lab.trace.labels import label_of, point_of
 from kconc_lab.trace.parts import Edge, Vertex, as_networkx
 from kconc_lab.trace.points import schedule_for
+from kconc_lab.trace.roles import LOCK, WRITES
 
 
 @dataclass(frozen=True, repr=False)

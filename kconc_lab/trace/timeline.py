@@ -4,17 +4,17 @@ import numpy as np
 
 from kconc_lab.core.run import Run
 from kconc_lab.native.structs import Array
-from kconc_lab.trace.graph import labels_of
+from kconc_lab.trace.labels import labels_at
 
 NEVER = -1
 
 
 class Timeline:
     def __init__(self, run: Run) -> None:
-        labels = labels_of(run)
-        points = np.flatnonzero(run.columns["occurrence"])
-        self._rows = points[np.argsort(labels[points])].astype(np.int32)
-        self._labels = labels[self._rows]
+        points = np.flatnonzero(run.columns["occurrence"]).astype(np.int32)
+        self._labels = labels_at(run.columns, points)
+        self._rows = points[np.argsort(self._labels)]
+        self._labels.sort()
 
     def rows(self, labels: Array) -> Array:
         """Give the row of each label's event, or NEVER."""

@@ -1,139 +1,135 @@
-"""A run's events as plain objects, with what strategies ask about them worked out."""
+"""The one reading of a run, which every strategy, diagnosis and view shares."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
+import numpy as np
+
+from kconc_lab.core.columns import Columns
 from kconc_lab.core.run import Run
-from kconc_lab.core.schedule import Point
+from kconc_lab.native.analyses import NONE, Conflicts, Locksets, find_conflicts, find_locksets
+from kconc_lab.native.structs import Array
+from kconc_lab.trace.event import COLUMNS, Event
+from kconc_lab.trace.locks import Held, Lockset
+from kconc_lab.trace.roles import CLOSING, DRAINING, ON_DATA, READS, WRITES, ordering, roles_of
 
-_MAX_BYTES = 4096
-_FULL = {"mb", "before_atomic", "after_atomic", "after_spinlock", "grace_period"}
-_DRAINING = {"release", "wmb", *_FULL}
-_CLOSING = {"acquire", "rmb", *_FULL}
+Rivals = dict[int, tuple[Event, Event]]
 
-
-@dataclass(eq=False, slots=True)
-class Event:
-    """One row of Run.events."""
-
-    index: int
-    thread: int
-    kind: str
-    order: str
-    site: int
-    occurrence: int
-    address: int
-    size: int
-    value: int
-    other: int
-    store: int
-    held: bool
-    old: bool
-    disabled: bool
-    added: bool
-    failed: bool
-    shared: bool
-    bad_address: bool
-    reason: str
-    locks: frozenset[int] = frozenset()
-    """The locks that its thread holds alone."""
-    rivals: dict[int, tuple[Event, Event]] = field(default_factory=dict)
-    """For each other thread, its first and last access that conflicts with this one."""
-
-    @property
-    def point(self) -> Point:
-        return Point(self.thread, self.site, self.occurrence)
-
-    @property
-    def reads(self) -> bool:
-        return self.kind in ("load", "update") and not self.bad_address
-
-    @property
-    def writes(self) -> bool:
-        return self.kind in ("store", "update") and not (self.failed or self.bad_address)
-
-    @property
-    def bytes(self) -> range:
-        return range(self.address, self.address + min(self.size, _MAX_BYTES))
-
-    @property
-    def drains(self) -> bool:
-        """Whether the thread's held stores commit before this event."""
-        return self._orders(_DRAINING) or self.kind == "end"
-
-    @property
-    def closes(self) -> bool:
-        """Whether the thread's version window closes with this event."""
-        return self._orders(_CLOSING) or self.kind == "end"
-
-    def overlaps(self, other: Event) -> bool:
-        return self.address < other.bytes.stop and other.address < self.bytes.stop
-
-    def _orders(self, orders: set[str]) -> bool:
-        if self.kind == "switch":
-            return self.reason in ("slept", "spun")
-        return self.order in orders and not (self.disabled or self.failed or self.kind == "commit")
-
-
-_COLUMNS = Event.__match_args__[1:-2]
+_TRACES: WeakKeyDictionary[Run, Trace] = WeakKeyDictionary()
 
 
 class Trace:
-    """The events of one run, in all and by thread."""
+    """Each array has a value for each event, and is worked out when first asked for."""
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        rows = zip(*map(run.columns.tolist, _COLUMNS), strict=True)
-        self.events = [Event(index, *row) for index, row in enumerate(rows)]
-        self.threads: list[list[Event]] = [[] for _ in range(run.threads)]
-        for event in self.events:
-            self.threads[event.thread].append(event)
-        for events in self.threads:
-            _note_locks(events)
-        _note_rivals(self.events)
+    def __init__(self, columns: Columns) -> None:
+        self.columns = columns
+        self._events: dict[int, Event] = {}
+        self._rivals: dict[int, Rivals] = {}
+        self._locksets: dict[int, Lockset] = {NONE: frozenset()}
 
-    def contested(self) -> Iterator[Event]:
-        """Yield the accesses that conflict with another thread's."""
-        return (event for event in self.events if event.rivals)
+    @classmethod
+    def of(cls, run: Run) -> Trace:
+        """Give a run's trace. It does not keep the run."""
+        if run not in _TRACES:
+            _TRACES[run] = cls(run.columns)
+        return _TRACES[run]
 
+    @cached_property
+    def roles(self) -> Array:
+        return roles_of(self.columns)
 
-def _note_locks(events: list[Event]) -> None:
-    held: frozenset[int] = frozenset()
-    for event in events:
-        if event.kind == "lock" and not event.failed and not event.shared:
-            held |= {event.address}
-        elif event.kind == "unlock":
-            held -= {event.address}
-        event.locks = held
+    @cached_property
+    def drains(self) -> Array:
+        """Whether the thread's held stores commit before the event."""
+        return ordering(self.columns, DRAINING)
 
+    @cached_property
+    def closes(self) -> Array:
+        """Whether the thread's version window closes with the event."""
+        return ordering(self.columns, CLOSING)
 
-def _note_rivals(events: list[Event]) -> None:
-    """Accesses of one range, thread and direction have the same rivals, and share them."""
-    alike: dict[tuple[int, int, int, bool], list[Event]] = defaultdict(list)
-    for event in events:
-        if event.size and ((writes := event.writes) or event.reads):
-            stop = event.address + min(event.size, _MAX_BYTES)
-            alike[event.address, stop, event.thread, writes].append(event)
-    overlapping: list[tuple[int, int, int, bool]] = []
-    for key in sorted(alike):
-        start, _, thread, writes = key
-        overlapping = [earlier for earlier in overlapping if earlier[1] > start]
-        for earlier in overlapping:
-            if earlier[2] != thread and (writes or earlier[3]):
-                _widen(alike[key][0].rivals, alike[earlier])
-                _widen(alike[earlier][0].rivals, alike[key])
-        overlapping.append(key)
-    for first, *rest in alike.values():
-        for access in rest:
-            access.rivals = first.rivals
+    @cached_property
+    def conflicts(self) -> Conflicts:
+        """Those between threads, on data, on locks and with frees."""
+        return find_conflicts(self.columns, self.roles, self.columns["thread"])
 
+    @cached_property
+    def locksets(self) -> Locksets:
+        takes = self.columns.where("kind", "lock") & ~self.columns["failed"]
+        return find_locksets(self.columns, self.roles, takes)
 
-def _widen(rivals: dict[int, tuple[Event, Event]], more: list[Event]) -> None:
-    first, last = rivals.get(more[0].thread, (more[0], more[-1]))
-    rivals[more[0].thread] = (
-        first if first.index < more[0].index else more[0],
-        last if last.index > more[-1].index else more[-1],
-    )
+    @cached_property
+    def contested(self) -> Array:
+        """Whether it accesses data, and conflicts with another thread's access to data."""
+        return self.meeting(ON_DATA)
+
+    def meeting(self, roles: int) -> Array:
+        """Say which events have one of these roles, and conflict with an event that has one."""
+        meet: Array = (self.roles & roles != 0) & (self.conflicts.meets & roles != 0)
+        return meet
+
+    def values_read(self, rows: Array | slice = slice(None)) -> Array:
+        """Give what memory held before some events."""
+        events = self.columns
+        is_load = events.where("kind", "load")[rows]
+        return np.where(is_load, events["value"][rows], events["other"][rows])
+
+    def locks(self, row: int) -> Lockset:
+        """Give the locks that a thread holds just after its event."""
+        return self.lockset(int(self.locksets.held[row]))
+
+    def lockset(self, number: int) -> Lockset:
+        """Look up one of `locksets.held`."""
+        if number not in self._locksets:
+            row, rest = self.locksets.sets[number].tolist()
+            newest = Held(int(self.columns["address"][row]), bool(self.columns["shared"][row]))
+            self._locksets[number] = self.lockset(rest) | {newest}
+        return self._locksets[number]
+
+    def event(self, row: int) -> Event:
+        return self._events.get(row) or self.events([row])[0]
+
+    def events(self, rows: Array | Sequence[int]) -> list[Event]:
+        """Give some rows as objects. A row is always the same object."""
+        wanted: list[int] = np.asarray(rows, np.intp).tolist()
+        if new := [row for row in wanted if row not in self._events]:
+            at = np.array(new)
+            roles = self.roles[at]
+            reads, writes = (roles & (ON_DATA | way) == ON_DATA | way for way in (READS, WRITES))
+            derived = (reads, writes, self.drains[at], self.closes[at], self.contested[at])
+            own = (self.columns.tolist(column, at) for column in COLUMNS)
+            table = zip(new, *(column.tolist() for column in derived), *own, strict=True)
+            self._events |= {fields[0]: Event(*fields) for fields in table}
+        return [self._events[row] for row in wanted]
+
+    def rows_of(self, thread: int) -> Array:
+        return np.flatnonzero(self.columns["thread"] == thread)
+
+    def rivals(self, access: Event) -> Rivals:
+        """For each other thread, give its first and last access that conflicts with this one."""
+        if not access.contested:
+            return {}
+        group = int(self.conflicts.group[access.index])
+        if group not in self._rivals:
+            mine, theirs = self._data_conflicts
+            start, stop = np.searchsorted(mine, (group, group + 1))
+            spans: dict[int, tuple[int, int]] = {}
+            firsts = theirs[start:stop]
+            columns = (self.columns["thread"][firsts], firsts, self.conflicts.last[firsts])
+            for thread, first, last in zip(*(column.tolist() for column in columns), strict=True):
+                earliest, latest = spans.get(thread, (first, last))
+                spans[thread] = min(earliest, first), max(latest, last)
+            self._rivals[group] = {t: (self.event(a), self.event(z)) for t, (a, z) in spans.items()}
+        return self._rivals[group]
+
+    @cached_property
+    def _data_conflicts(self) -> tuple[Array, Array]:
+        """Each pair of groups both ways round, sorted by the first."""
+        pairs = self.conflicts.pairs
+        pairs = pairs[(self.roles[pairs] & ON_DATA).all(axis=1)]
+        mine, theirs = pairs.ravel(), pairs[:, ::-1].ravel()
+        order = np.argsort(mine)
+        return mine[order], theirs[order]

@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from kconc_lab.core.run import Run
-from kconc_lab.trace.trace import Event, Trace
+from kconc_lab.native.structs import Array
+from kconc_lab.trace.event import Event
+from kconc_lab.trace.roles import FREES, ON_DATA, ON_LOCK
+from kconc_lab.trace.trace import Trace
 
 MAX_STEPS = 400
+_NEAR = 4
 _DECIMAL_LIMIT = 1 << 16
 _MIX = "the earlier bytes"
 _HANDOVERS = {
@@ -53,42 +59,42 @@ class Story:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._trace = Trace(run)
+        self._trace = Trace.of(run)
         self._held: dict[int, Event] = {}
         self._beneath: dict[int, str] = {}
         notable = self._notable()
         self.left_out = max(0, len(notable) - MAX_STEPS)
-        self.steps = list(self._tell(set(notable[self.left_out :])))
+        self.steps = list(self._tell(notable[self.left_out :]))
 
-    def _notable(self) -> list[Event]:
-        events = self._trace.events
-        users: dict[int, set[int]] = {}
-        for event in events:
-            if event.kind == "lock":
-                users.setdefault(event.address, set()).add(event.thread)
-        contested_locks = {lock for lock, threads in users.items() if len(threads) > 1}
-        return [
-            event
-            for event in events
-            if event.rivals
-            or any((event.held, event.old, event.disabled, event.added, event.bad_address))
-            or event.kind in ("commit", "switch")
-            or (event.kind in ("lock", "unlock") and event.address in contested_locks)
-            or (event.kind == "barrier" and event.occurrence and self._is_among_contested(event))
-        ]
+    def _notable(self) -> Array:
+        trace, events = self._trace, self._run.columns
+        shared = trace.meeting(ON_DATA | FREES)
+        notable = shared | events.where("kind", "commit", "switch")
+        for flag in ("held", "old", "disabled", "added", "bad_address"):
+            notable |= events[flag]
+        contested_locks = events["address"][trace.meeting(ON_LOCK)]
+        notable |= (trace.roles & ON_LOCK != 0) & np.isin(events["address"], contested_locks)
+        barriers = np.flatnonzero(events.where("kind", "barrier") & (events["occurrence"] > 0))
+        around = np.searchsorted(np.flatnonzero(shared), [barriers - _NEAR, barriers + _NEAR + 1])
+        notable[barriers[around[0] < around[1]]] = True
+        return np.flatnonzero(notable)
 
-    def _is_among_contested(self, barrier: Event) -> bool:
-        nearby = self._trace.events[max(0, barrier.index - 4) : barrier.index + 5]
-        return any(event.rivals for event in nearby)
-
-    def _tell(self, notable: set[Event]) -> Iterator[Step]:
-        for event in self._trace.events:
+    def _tell(self, notable: Array) -> Iterator[Step]:
+        events, told = self._run.columns, set(notable.tolist())
+        # Earlier stores count for what is in the buffers, and beneath them.
+        held = np.flatnonzero(events["held"])
+        rows = np.flatnonzero(
+            events["held"] | events.where("kind", "commit") | self._trace.contested
+        )
+        for event in self._trace.events(
+            np.union1d(notable, rows[rows >= held.min(initial=len(events))])
+        ):
             if event.writes or event.kind == "commit":
                 self._apply(event)
-            if event in notable:
+            if event.index in told:
                 yield self._step(event)
         if report := self._run.report:
-            thread = self._trace.events[-1].thread if self._trace.events else 0
+            thread = int(events["thread"][-1]) if len(events) else 0
             frame = report.stack[0] if report.stack else None
             place, source = (str(frame), self._run.source_line(frame)) if frame else ("", "")
             sentence = f"The run ends in a report: {report.title}."
@@ -149,6 +155,9 @@ class Story:
                 "drops" if event.kind == "unlock" else "fails to take" if event.failed else "takes"
             )
             return f"{event.kind} {self._name(event)}", f"{who} {verb} {self._name(event)}.", ""
+        if event.kind == "free":
+            memory = f"{event.size} bytes at {event.address:#x}"
+            return f"free {memory}", f"{who} frees the {memory}.", ""
         if event.kind == "barrier":
             action, sentence, mark = f"barrier: {event.order}", f"{who} passes a barrier.", ""
         else:

@@ -15,8 +15,8 @@ from kconc_lab.building.kernel import Kernel
 from kconc_lab.core.errors import InputError, KconcError, SetupError
 from kconc_lab.system.progress import say
 from kconc_lab.workers import on_dask
-from kconc_lab.workers.bench import Job
 from kconc_lab.workers.child import WorkerEnded, pack
+from kconc_lab.workers.worker import Job
 
 MAX_WORKERS = 256
 

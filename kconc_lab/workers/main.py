@@ -15,7 +15,7 @@ from typing import BinaryIO
 
 from kconc_lab.core.errors import KconcError, SetupError
 from kconc_lab.strategies.blame import blaming
-from kconc_lab.workers.bench import Bench
+from kconc_lab.workers.worker import Worker
 
 
 def _read_jobs(source: BinaryIO, jobs: "queue.SimpleQueue[tuple[bytes, str]]") -> None:
@@ -27,11 +27,11 @@ def _read_jobs(source: BinaryIO, jobs: "queue.SimpleQueue[tuple[bytes, str]]") -
         os._exit(0)
 
 
-def _answer(bench: Bench, pickled: bytes, kernel: str) -> object:
+def _answer(worker: Worker, pickled: bytes, kernel: str) -> object:
     try:
         with blaming():
             job = pickle.loads(pickled)
-        return bench.run(job, kernel)
+        return worker.run(job, kernel)
     except KconcError as error:
         return error
     except OSError as error:
@@ -50,9 +50,9 @@ def main() -> None:
     threading.Thread(target=_read_jobs, args=(source, jobs), daemon=True).start()
     with Path(sys.argv[1]).open("wb") as stacks:
         faulthandler.enable(stacks)
-        bench = Bench(stacks)
+        worker = Worker(stacks)
         while True:
-            answer = _answer(bench, *jobs.get())
+            answer = _answer(worker, *jobs.get())
             sys.stdout.flush()
             pickle.dump(answer, answers)
             answers.flush()

@@ -6,8 +6,8 @@ import queue
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol
 
-from kconc_lab.workers.bench import Job
 from kconc_lab.workers.child import WorkerProcess, pack
+from kconc_lab.workers.worker import Job
 
 
 class Pool(Protocol):

@@ -14,9 +14,9 @@ enum kconc_call {
 	KCONC_CALL_REPLY,	/* (status, detail) */
 	KCONC_CALL_PHASE,	/* (phase): returns a bit for each thread that lives on */
 	KCONC_CALL_ENTER,	/* (thread): returns at the thread's first turn */
-	KCONC_CALL_LEAVE,	/* and then as KCONC_CALL_REST */
-	KCONC_CALL_REST,	/* (thread): returns 1 for another race, 0 to exit, or -EINTR */
-	KCONC_CALL_SUPERVISE,	/* returns a bit for each thread unfinished at the deadline */
+	KCONC_CALL_LEAVE,	/* and then as KCONC_CALL_IDLE */
+	KCONC_CALL_IDLE,	/* (thread): returns 1 for another race, 0 to exit, or -EINTR */
+	KCONC_CALL_SUPERVISE,	/* returns a bit for each thread that is stuck, or late */
 	KCONC_CALL_MODULE,	/* (function, whether to call it): returns whether it exists */
 	KCONC_CALL_FAIL,	/* (function, assertion): reports a failed assertion, and panics */
 	KCONC_CALL_GIVE,	/* (buffer, size): appends to the payload that the run gives back */

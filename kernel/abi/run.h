@@ -12,6 +12,8 @@ enum kconc_limit {
 	KCONC_MAX_EVENTS = 1048576,
 	KCONC_MAX_PAYLOAD = 16777216,
 	KCONC_MAX_UNTRACED = 256,
+	KCONC_MAX_DEFERRED = 64,
+	KCONC_MAX_SYSCALLS = 64,
 	KCONC_MAX_DROPS = 16
 };
 
@@ -86,7 +88,7 @@ enum kconc_switch_reason {
 
 /*
  * Values are an access's first 8 bytes. A switch has the new thread in @value and
- * the reason in @other.
+ * the reason in @other. A lock has a @value of 1 if it was only tried.
  */
 struct kconc_event {
 	unsigned long long address;

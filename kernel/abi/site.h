@@ -15,6 +15,8 @@ enum kconc_kind {
 	KCONC_UNLOCK,
 	KCONC_RCU_LOCK,
 	KCONC_RCU_UNLOCK,
+	KCONC_FREE,
+	KCONC_ALLOC,		/* no schedule can name it */
 	/* The rest are events that have no site. */
 	KCONC_COMMIT,		/* a held store became visible */
 	KCONC_SWITCH,		/* another thread got the turn */
@@ -44,7 +46,22 @@ enum kconc_site_flag {
 	KCONC_SITE_DEPENDENCY = 2,	/* the value read may reach an address */
 	KCONC_SITE_COMPARE = 4,		/* writes only if memory equals the operand */
 	KCONC_SITE_VALUE = 8,		/* the operand is the value stored */
-	KCONC_SITE_SHARED = 16		/* the reader's side of a lock */
+	KCONC_SITE_SHARED = 16,		/* the reader's side of a lock */
+	KCONC_SITE_TRY = 32		/* a trylock */
+};
+
+/* What a call hands to the kernel, to be run later: a function, or the struct that names one. */
+enum kconc_deferred {
+	KCONC_DEFERS_FUNCTION,
+	KCONC_DEFERS_WORK,
+	KCONC_DEFERS_KTHREAD_WORK,
+	KCONC_DEFERS_TIMER,
+	KCONC_DEFERS_HRTIMER,
+	KCONC_DEFERS_TASKLET,
+	KCONC_DEFERS_IRQ_WORK,
+	KCONC_DEFERS_TASK_WORK,
+	KCONC_DEFERS_NAPI,
+	KCONC_DEFERS_TASK
 };
 
 /* One constant for each place that calls the runtime. Its address identifies it. */
@@ -62,6 +79,8 @@ struct kconc_site {
 struct kconc_gate {
 	unsigned char closed;
 	unsigned char unseen;	/* set by untraced code when it reads memory */
+	unsigned char advanced;	/* set when it writes memory, and by any read of a clock */
+	unsigned char yielded;	/* set at cond_resched() */
 };
 
 #ifdef __KERNEL__
@@ -81,10 +100,20 @@ void __kconc_barrier(const struct kconc_site *site);
 /* These two surround a call that takes or drops a lock. */
 void __kconc_lock_begin(const struct kconc_site *site, const void *lock);
 void __kconc_lock_end(const struct kconc_site *site, const void *lock, unsigned long succeeded);
-/* Called at cpu_relax(), through a closed gate too. */
-void __kconc_relax(void);
-/* Called by KASAN when memory is allocated or freed, through a closed gate too. */
-void __kconc_forget(const void *address, unsigned long size);
+/* These two surround a call that frees memory, in untraced code too. */
+void __kconc_free_begin(const struct kconc_site *site, const void *address);
+void __kconc_free_end(const struct kconc_site *site);
+/* Follows a call that allocates memory. */
+void __kconc_alloc(const struct kconc_site *site, const void *address);
+
+/* The rest are called through a closed gate too. */
+void __kconc_defer(enum kconc_deferred what, const void *object);
+/* At cpu_relax(). The loop of udelay() and its kin ends by itself. */
+void __kconc_relax(unsigned int is_delay);
+/* From KASAN, when memory is allocated, with a @shadow of 0, or freed. */
+void __kconc_poison(const void *address, unsigned long size, unsigned char shadow);
+/* At the end of a system call. */
+void __kconc_syscall_exit(long number, long result);
 #endif
 
 #endif

@@ -16,14 +16,15 @@ enum kconc_command {
 	KCONC_LOAD_PROGRAM = 1,
 	KCONC_LOAD_MODULE,
 	KCONC_RUN,
-	KCONC_LOAD_EXECUTOR	/* the payload names the fixes to revert, each ending in a 0 */
+	KCONC_LOAD_EXECUTOR,	/* the payload names the fixes to revert, each ending in a 0 */
+	KCONC_RUN_CALLBACKS	/* wait for the RCU callbacks that earlier runs left */
 };
 
 enum kconc_status {
 	KCONC_DONE = 1,		/* after a load, @detail is the number of threads */
 	KCONC_REFUSED,		/* @detail is an errno */
 	KCONC_EXITED,		/* the scenario's process: @detail is its wait status */
-	KCONC_TIMED_OUT,	/* @detail has a bit for each unfinished thread */
+	KCONC_UNFINISHED,	/* @detail has a bit for each such thread */
 	KCONC_PANICKED,
 	KCONC_PAUSED		/* see step.h */
 };
@@ -72,6 +73,18 @@ struct kconc_reply {
 	unsigned int chosen_count;
 	unsigned int unmade_choices;
 	unsigned int given_size;	/* of the payload, on its way back */
+	unsigned int complained;	/* a fault has tainted the kernel, or turned lockdep off */
+	/* With KCONC_UNFINISHED. The console has the stack of the first thread that is asleep. */
+	unsigned int asleep;		/* a bit for each */
+	unsigned int is_stuck;		/* no length of time would let them finish */
+};
+
+/* The system calls that one thread made. A call with the same result is listed once. */
+struct kconc_syscalls {
+	unsigned int count;
+	struct kconc_syscall {
+		long long number, result;
+	} calls[KCONC_MAX_SYSCALLS];
 };
 
 struct kconc_window {
@@ -86,6 +99,10 @@ struct kconc_window {
 	/* Sites in untraced code that shared memory with another thread in this run. */
 	unsigned int untraced_count;
 	unsigned int untraced[KCONC_MAX_UNTRACED];
+	/* The functions that setup and the threads handed to the kernel, to be run later. */
+	unsigned int deferred_count;
+	unsigned long long deferred[KCONC_MAX_DEFERRED];
+	struct kconc_syscalls syscalls[KCONC_MAX_THREADS];
 	struct kconc_debugger debugger;
 	struct kconc_stepping stepping;
 };

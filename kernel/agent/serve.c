@@ -18,7 +18,7 @@ static _Alignas(4096) char stacks[KCONC_MAX_THREADS][STACK_SIZE];
 static pthread_t threads[KCONC_MAX_THREADS];
 static unsigned long living;
 
-/* kernel/runtime/rest.c says which threads are kept from run to run. */
+/* kernel/runtime/pool.c says which threads are kept from run to run. */
 static void enter_phase(enum kconc_phase phase)
 {
 	unsigned long kept = kconc_call(KCONC_CALL_PHASE, phase, 0);
@@ -46,7 +46,7 @@ static void *raced_thread(void *id)
 		scenario((int)(long)id, true);
 		again = kconc_call(KCONC_CALL_LEAVE, 0, 0);
 		while (again == -EINTR)
-			again = kconc_call(KCONC_CALL_REST, (unsigned long)id, 0);
+			again = kconc_call(KCONC_CALL_IDLE, (unsigned long)id, 0);
 		if (again != 1)
 			return NULL;
 	}
@@ -75,7 +75,7 @@ static enum kconc_status race(unsigned int thread_count, long *detail)
 		living |= 1UL << id;
 	}
 	*detail = kconc_call(KCONC_CALL_SUPERVISE, 0, 0);
-	return *detail ? KCONC_TIMED_OUT : KCONC_DONE;
+	return *detail ? KCONC_UNFINISHED : KCONC_DONE;
 }
 
 enum kconc_status kconc_run(unsigned int thread_count, long *detail)

@@ -57,6 +57,16 @@ void kconc_arrive(struct kconc_thread *thread, u32 site)
 	thread->asked_for_grace = false;
 }
 
+/* Untraced code may have read a pointer, or a location that must not then go back in time. */
+void kconc_note_unseen(struct kconc_thread *thread)
+{
+	if (!thread->gate.unseen)
+		return;
+	thread->gate.unseen = 0;
+	kconc_memory_barrier(&kconc_memory, thread->id, KCONC_RMB);
+	kconc_trace_untraced(thread, KCONC_UNSEEN, KCONC_NO_SITE, KCONC_RMB);
+}
+
 static struct kconc_event describe(struct kconc_thread *thread, const struct kconc_site *site,
 				   const void *address, size_t size)
 {
@@ -121,8 +131,10 @@ static bool trace_if_parallel(struct kconc_thread *thread, struct kconc_event ev
 	event.value = event.kind == KCONC_LOAD ? present : operand;
 	event.other = event.kind == KCONC_LOAD ? 0 : present;
 	recorded = kconc_trace(thread, event);
-	if (event.kind != KCONC_LOAD)
+	if (event.kind != KCONC_LOAD) {
 		thread->unsettled = recorded;
+		kconc_progress++;
+	}
 	return true;
 }
 
@@ -160,6 +172,7 @@ const void *kconc_traced_load(struct kconc_thread *thread, const struct kconc_si
 	if (read.age) {
 		if (old)
 			old->enforced = true;
+		kconc_progress++;
 		address = thread->old_bytes;
 		event.flags |= KCONC_EVENT_OLD;
 		event.other = event.value;
@@ -219,7 +232,8 @@ void kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *si
 	recorded = kconc_trace(thread, event);
 	kconc_trace_bind_tag(recorded);
 	if (!(site->flags & KCONC_SITE_VALUE))
-		thread->unsettled = recorded;
+		thread->unsettled = recorded ?: memcpy(&thread->lost_store, &event, sizeof(event));
+	kconc_progress += size > sizeof(u64) || (!thread->unsettled && event.value != event.other);
 	thread->repeats = 0;
 }
 

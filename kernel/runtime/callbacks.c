@@ -39,12 +39,7 @@ static __always_inline struct kconc_thread *begin(const struct kconc_site *site)
 		thread->gate.unseen = 0;
 	else
 		thread->unlocking = NULL;
-	/* It may have read a pointer, or a location that must not then go back in time. */
-	if (thread->gate.unseen) {
-		thread->gate.unseen = 0;
-		kconc_memory_barrier(&kconc_memory, thread->id, KCONC_RMB);
-		kconc_trace_untraced(thread, KCONC_UNSEEN, KCONC_NO_SITE, KCONC_RMB);
-	}
+	kconc_note_unseen(thread);
 	if (kconc_is_stepping())
 		kconc_step_note_site(thread, kconc_site_id(site));
 	return thread;
@@ -69,8 +64,9 @@ static void write(struct kconc_thread *thread, const struct kconc_site *site, vo
 		  size_t size, u64 operand)
 {
 	if (is_traced(site, address))
-		kconc_traced_write(thread, site, address, size, operand);
-	else if (site->order != KCONC_PLAIN)
+		return kconc_traced_write(thread, site, address, size, operand);
+	thread->gate.advanced |= !kconc_is_own_stack(address);
+	if (site->order != KCONC_PLAIN)
 		kconc_untraced_access(thread, site, address, size, operand);
 }
 
@@ -106,6 +102,7 @@ const void *__kconc_load(const struct kconc_site *site, const void *address, uns
 	if (!thread)
 		return address;
 	arrive_alone(thread, site, address, NULL, size, 0);
+	kconc_loop_look(thread);
 	address = load(thread, site, address, size);
 	kconc_leave(thread);
 	return address;
@@ -166,6 +163,7 @@ static void trace_lock(struct kconc_thread *thread, const struct kconc_site *sit
 	kconc_trace(thread, (struct kconc_event){
 		.kind = site->kind, .order = site->order, .site = kconc_site_id(site),
 		.address = (unsigned long)lock, .store = -1,
+		.value = !!(site->flags & KCONC_SITE_TRY),
 		.flags = (succeeded ? 0 : KCONC_EVENT_FAILED) |
 			 (site->flags & KCONC_SITE_SHARED ? KCONC_EVENT_SHARED : 0),
 	});
@@ -185,6 +183,7 @@ void __kconc_lock_begin(const struct kconc_site *site, const void *lock)
 		thread->drained = true;
 		thread->unlocking = site;
 	}
+	thread->advanced_before_lock = thread->gate.advanced;
 	kconc_leave(thread);
 }
 EXPORT_SYMBOL(__kconc_lock_begin);
@@ -201,16 +200,20 @@ void __kconc_lock_end(const struct kconc_site *site, const void *lock, unsigned 
 		thread->passed[0] = kconc_site_id(site);
 		thread->unlocking = NULL;
 	}
+	/* A loop that polls under a lock gets nowhere by writing the lock. */
+	thread->gate.advanced = thread->advanced_before_lock;
 	kconc_leave(thread);
 }
 EXPORT_SYMBOL(__kconc_lock_end);
 
-void __kconc_relax(void)
+void __kconc_relax(unsigned int is_delay)
 {
 	struct kconc_thread *thread = kconc_enter();
 
 	if (!thread)
 		return;
+	if (!is_delay)
+		kconc_loop_look(thread);
 	if (++thread->relaxes == FEW_RELAXES && kconc_is_debugged())
 		kconc_debugger_ask(thread, KCONC_ASK_WAITING, 0);
 	if (thread->relaxes >= MAX_RELAXES && !oops_in_progress &&
@@ -219,13 +222,3 @@ void __kconc_relax(void)
 	kconc_leave(thread);
 }
 EXPORT_SYMBOL(__kconc_relax);
-
-void __kconc_forget(const void *address, unsigned long size)
-{
-	struct kconc_thread *thread = kconc_enter();
-
-	if (!thread)
-		return;
-	kconc_memory_forget(&kconc_memory, address, size);
-	kconc_leave(thread);
-}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The link to the host: the window, and a serial port that is only a doorbell. */
 #include <linux/console.h>
+#include <linux/debug_locks.h>
 #include <linux/init.h>
 #include <linux/interrupt.h>
 #include <linux/io.h>
@@ -14,6 +15,7 @@
 #define BELL_PORT	0x2f8
 #define BELL_IRQ	3
 #define QEMU_APIC_HZ	1000000000
+#define FAULT_TAINTS	(BIT(TAINT_BAD_PAGE) | BIT(TAINT_DIE) | BIT(TAINT_WARN))
 
 struct kconc_window *kconc_window;
 
@@ -33,6 +35,7 @@ static void set_reply(enum kconc_status status, u32 detail)
 	reply->full_buffers = kconc_memory.full_buffers;
 	reply->full_histories = kconc_memory.full_histories;
 	reply->is_void = kconc_memory_is_void(&kconc_memory);
+	reply->complained = !debug_locks || (get_taint() & FAULT_TAINTS);
 	reply->detail = detail;
 	smp_store_release(&reply->status, status);
 }

@@ -10,8 +10,8 @@
 
 #include "runtime.h"
 
-/* A thread that dies cannot wake the supervisor, which therefore looks now and then. */
-#define POLL_MS 100
+/* A thread that dies or is stuck cannot wake the supervisor, which therefore looks now and then. */
+#define POLL_MS 50
 
 DEFINE_PER_CPU(struct kconc_thread *, kconc_this_thread);
 
@@ -129,7 +129,7 @@ int kconc_race_leave(void)
 {
 	struct kconc_thread *thread;
 	bool last;
-	int id, fate;
+	int id, again;
 
 	preempt_disable();
 	thread = kconc_enter();
@@ -151,7 +151,7 @@ int kconc_race_leave(void)
 			kconc_step_pause(thread);
 	}
 	id = thread->id;
-	kconc_rest_begin(id);
+	kconc_pool_add(id);
 	WRITE_ONCE(thread->state, KCONC_THREAD_DONE);
 	/* Of two parallel threads that end together, one must see that it is the last. */
 	smp_mb();
@@ -161,25 +161,25 @@ int kconc_race_leave(void)
 
 	if (last)
 		wake_up_all(&race_end);
-	fate = kconc_rest(id);
+	again = kconc_pool_wait(id);
 	/* A signal's handler must not run beside the others. */
-	if (fate == -EINTR)
+	if (again == -EINTR)
 		wait_event_killable(race_end, !unfinished() || !kconc_threads[id].task);
-	return fate;
+	return again;
 }
 
-static void show_unfinished(void)
+static void describe_unfinished(void)
 {
-	for (u32 id = 0; id < kconc_window->request.thread_count; id++) {
-		const struct kconc_thread *thread = &kconc_threads[id];
+	u32 asleep = 0;
 
-		if (thread->state == KCONC_THREAD_READY)
-			pr_emerg("kconc: thread%u is still running\n", id);
-		if (thread->state == KCONC_THREAD_ASLEEP) {
-			pr_emerg("kconc: thread%u is still asleep\n", id);
-			sched_show_task(thread->task);
-		}
-	}
+	for (u32 id = 0; id < kconc_window->request.thread_count; id++)
+		if (kconc_threads[id].state == KCONC_THREAD_ASLEEP)
+			asleep |= BIT(id);
+	kconc_window->reply.asleep = asleep;
+	if (asleep)
+		sched_show_task(kconc_threads[__ffs(asleep)].task);
+	if (kconc_was_stepping())
+		kconc_step_describe();
 }
 
 static bool has_time(ktime_t start)
@@ -191,13 +191,16 @@ static bool has_time(ktime_t start)
 long kconc_race_supervise(void)
 {
 	ktime_t start = ktime_get();
+	bool is_stuck = false;
 
+	kconc_stuck_reset();
 	meet();
-	while (unfinished() && has_time(start) && !fatal_signal_pending(current))
-		wait_event_hrtimeout(race_end, !unfinished(), ms_to_ktime(POLL_MS));
+	while (unfinished() && !is_stuck && has_time(start) && !fatal_signal_pending(current))
+		if (wait_event_hrtimeout(race_end, !unfinished(), ms_to_ktime(POLL_MS)))
+			is_stuck = kconc_race_is_stuck();
 	wake_up_all(&race_end);
-	show_unfinished();
-	if (unfinished() && kconc_was_stepping())
-		kconc_step_describe();
+	kconc_window->reply.is_stuck = is_stuck;
+	if (unfinished())
+		describe_unfinished();
 	return unfinished();
 }

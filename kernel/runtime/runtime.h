@@ -23,6 +23,19 @@ enum kconc_thread_state {
 };
 
 #define KCONC_RECENT_LOADS 16
+#define KCONC_MAX_PASSED 8
+
+/* The search for a state that a thread comes back to. See loops.c. */
+struct kconc_loop {
+	int samples_left;
+	u64 start;		/* the state in which this lap began */
+	u32 length, limit;	/* of this lap, in samples. A limit of 0 means no lap */
+	u32 progress;		/* kconc_progress, when it began */
+	u64 known;		/* a state of the loop that earlier laps went round */
+	bool met_known;
+	bool yields;		/* the last lap let RCU go on */
+	unsigned long laps;
+};
 
 struct kconc_thread {
 	int id;
@@ -34,13 +47,25 @@ struct kconc_thread {
 	bool asked_for_grace;		/* and has passed no traced site since */
 	const struct kconc_site *unlocking;	/* the unlock call that it is inside */
 	struct kconc_gate gate;		/* as the runtime found it */
+	bool advanced_before_lock;
 
-	/* The sites just executed. A switch after them is taken at the next callback. */
-	u32 passed[2];
+	/*
+	 * The sites just executed. A switch after them is taken at the next callback other
+	 * than a free's, since a thread that is parked before its free causes no harm.
+	 */
+	u32 passed[KCONC_MAX_PASSED];
+	/* The call that frees memory, which the thread is inside, and what it was given. */
+	const struct kconc_site *freeing;
+	const void *to_free;
+	bool has_freed;
+	/* The last allocation. */
+	const void *allocated;
+	size_t allocated_size;
 	/* An event whose value is in memory once its instruction has run. */
 	struct kconc_event *unsettled;
+	struct kconc_event lost_store;	/* stands in for it once the trace is full */
 	/* What untraced code has been seen to do since the last traced event. */
-	bool drained, closed;
+	bool drained, closed, read_unseen;
 
 	/* Signs that the thread waits for another, counted since its turn began. */
 	unsigned int relaxes, repeats, loads;
@@ -48,6 +73,7 @@ struct kconc_thread {
 	u32 last_site, last_added;
 	u64 recent_loads[KCONC_RECENT_LOADS];
 	u8 old_bytes[KCONC_MAX_ACCESS];
+	struct kconc_loop loop;
 
 	/* When stepping: the move under way, and what it asks of the next access. */
 	const struct kconc_move *move;
@@ -91,6 +117,8 @@ void kconc_parallel_delay(const struct kconc_thread *thread);
 
 /* trace.c */
 extern struct kconc_memory kconc_memory;
+/* Counts what could end a waiting loop: changes to memory, commits and old reads. */
+extern u32 kconc_progress;
 void kconc_trace_reset(void);
 struct kconc_event *kconc_trace(struct kconc_thread *thread, struct kconc_event event);
 u32 kconc_trace_next_tag(void);
@@ -157,15 +185,38 @@ int kconc_race_enter(unsigned long id);
 int kconc_race_leave(void);
 long kconc_race_supervise(void);
 
-/* rest.c */
-void kconc_rest_note_setup(void);
-void kconc_rest_begin(int id);
-long kconc_rest(unsigned long id);
-unsigned long kconc_rest_end(enum kconc_phase phase);
+/* loops.c */
+void kconc_loop_sample(struct kconc_thread *thread, const u64 *frame);
+
+/* Call from a callback itself. Its caller's state is then all in the stack, above @frame. */
+static __always_inline void kconc_loop_look(struct kconc_thread *thread)
+{
+	__builtin_unwind_init();
+	if (unlikely(thread->loop.samples_left > 0))
+		kconc_loop_sample(thread, __builtin_frame_address(0));
+}
+
+/* stuck.c */
+void kconc_stuck_reset(void);
+bool kconc_race_is_stuck(void);
+
+/* wakers.c */
+void kconc_wakers_note_boot(void);
+bool kconc_has_wakers(void);
+
+/* unraced.c */
+void kconc_unraced_reset(void);
+
+/* pool.c */
+void kconc_pool_note_setup(void);
+void kconc_pool_add(int id);
+long kconc_pool_wait(unsigned long id);
+unsigned long kconc_pool_wake(enum kconc_phase phase);
 
 /* sleepers.c */
 int kconc_wake_with(unsigned long signal);
 void kconc_sleepers_watch(enum kconc_phase phase);
+bool kconc_sleepers_timer_is_idle(const struct hrtimer *candidate);
 
 /* addresses.c */
 bool kconc_is_memory(const void *address, size_t size);
@@ -181,6 +232,7 @@ void kconc_traced_barrier(struct kconc_thread *thread, const struct kconc_site *
 void kconc_untraced_access(struct kconc_thread *thread, const struct kconc_site *site,
 			   const void *address, size_t size, u64 operand);
 void kconc_arrive(struct kconc_thread *thread, u32 site);
+void kconc_note_unseen(struct kconc_thread *thread);
 
 /* scenario.c */
 u32 kconc_site_id(const struct kconc_site *site);

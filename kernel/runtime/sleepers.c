@@ -76,3 +76,9 @@ void kconc_sleepers_watch(enum kconc_phase phase)
 	if (phase == KCONC_IDLE)
 		hrtimer_cancel(&timer);
 }
+
+/* Whether this is our own timer, and it has nobody to wake. */
+bool kconc_sleepers_timer_is_idle(const struct hrtimer *candidate)
+{
+	return candidate == &timer && !sleeper();
+}

@@ -18,8 +18,12 @@ static long fail(const char __user *function, const char __user *assertion)
 
 static long wait_for_request(void __user *copy)
 {
-	int error = kconc_host_wait();
+	int error;
 
+	while (!(error = kconc_host_wait()) && kconc_window->request.command == KCONC_RUN_CALLBACKS) {
+		rcu_barrier();
+		kconc_host_reply(KCONC_DONE, 0);
+	}
 	if (!error && copy_to_user(copy, &kconc_window->request, sizeof(kconc_window->request)))
 		return -EFAULT;
 	return error;
@@ -42,13 +46,14 @@ static long enter_phase(enum kconc_phase phase)
 	if (phase == KCONC_SETUP) {
 		kconc_trace_reset();
 		kconc_window->reply.given_size = 0;
-		kconc_rest_note_setup();
+		kconc_unraced_reset();
+		kconc_pool_note_setup();
 	}
 	if (phase == KCONC_RACE)
 		kconc_race_prepare();
 	kconc_window->reply.phase = phase;
 	kconc_sleepers_watch(phase);
-	return kconc_rest_end(phase);
+	return kconc_pool_wake(phase);
 }
 
 SYSCALL_DEFINE3(kconc, unsigned int, call, unsigned long, first, unsigned long, second)
@@ -63,6 +68,7 @@ SYSCALL_DEFINE3(kconc, unsigned int, call, unsigned long, first, unsigned long, 
 			return -EINVAL;
 		return copy_to_user((void __user *)first, kconc_window->payload, second) ? -EFAULT : 0;
 	case KCONC_CALL_REPLY:
+		kconc_wakers_note_boot();
 		kconc_host_reply(first, second);
 		return 0;
 	case KCONC_CALL_PHASE:
@@ -71,8 +77,8 @@ SYSCALL_DEFINE3(kconc, unsigned int, call, unsigned long, first, unsigned long, 
 		return kconc_race_enter(first);
 	case KCONC_CALL_LEAVE:
 		return kconc_race_leave();
-	case KCONC_CALL_REST:
-		return kconc_rest(first);
+	case KCONC_CALL_IDLE:
+		return kconc_pool_wait(first);
 	case KCONC_CALL_SUPERVISE:
 		return kconc_race_supervise();
 	case KCONC_CALL_MODULE:

@@ -6,6 +6,7 @@
 #include "runtime.h"
 
 struct kconc_memory kconc_memory;
+u32 kconc_progress;
 
 /*
  * The model knows a store by a tag. That cannot be its event's index, because the
@@ -24,6 +25,7 @@ static void committed(struct kconc_memory *memory, int thread, u32 tag)
 	int index = kconc_trace_store_of(tag);
 	struct kconc_event commit;
 
+	kconc_progress++;
 	if (index < 0)
 		return;
 	commit = kconc_window->events[index];
@@ -60,7 +62,7 @@ struct kconc_event *kconc_trace(struct kconc_thread *thread, struct kconc_event 
 	u32 index = reply->event_count;
 
 	if (event.kind <= KCONC_UPDATE)
-		thread->drained = thread->closed = false;
+		thread->drained = thread->closed = thread->read_unseen = false;
 	if (!claim_slot(&index)) {
 		reply->lost_events++;
 		return NULL;
@@ -131,8 +133,15 @@ void kconc_trace_untraced(struct kconc_thread *thread, enum kconc_kind kind, u32
 
 	if (order != KCONC_GRACE_PERIOD && drains <= thread->drained && closes <= thread->closed)
 		return;
-	thread->drained |= drains;
-	thread->closed |= closes;
+	/* Such a read is no real barrier, so one that follows it is still worth an event. */
+	if (kind == KCONC_UNSEEN) {
+		if (thread->read_unseen)
+			return;
+		thread->read_unseen = true;
+	} else {
+		thread->drained |= drains;
+		thread->closed |= closes;
+	}
 	kconc_trace(thread, (struct kconc_event){
 		.kind = kind, .order = order, .site = site, .store = -1,
 		.flags = KCONC_EVENT_UNTRACED,
@@ -158,7 +167,9 @@ void kconc_settle(struct kconc_thread *thread)
 	struct kconc_event *store = thread->unsettled;
 
 	kconc_memory_settle(&kconc_memory);
-	if (store)
-		store->value = kconc_first_bytes((const void *)store->address, store->size);
+	if (!store)
+		return;
+	store->value = kconc_first_bytes((const void *)store->address, store->size);
+	kconc_progress += store->value != store->other;
 	thread->unsettled = NULL;
 }

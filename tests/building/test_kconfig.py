@@ -41,3 +41,9 @@ def test_what_was_dropped_is_listed_with_a_reason():
         "CONFIG_RANDOMIZE_BASE=y: the guest needs n",
         "CONFIG_ARM64=y: unknown in this tree",
     ]
+
+
+def test_paravirtual_spinlocks_stay_off_since_their_unlock_is_not_seen():
+    request = kconfig.Request("CONFIG_PARAVIRT=y\nCONFIG_PARAVIRT_SPINLOCKS=y\n")
+    assert kconfig.render(request.merged()).count("CONFIG_PARAVIRT_SPINLOCKS=y") == 0
+    assert "CONFIG_PARAVIRT=y" in kconfig.render(request.merged())

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from kconc_lab import BuildError, InputError, build
+from kconc_lab import BuildError, InputError
 from kconc_lab.building import builder
+from kconc_lab.building.builder import build
 from kconc_lab.building.recipe import Recipe
 
 

@@ -17,9 +17,6 @@ void kasan_poison(const void *addr, size_t size,
 \t\t  u8 value, bool init)
 {
 }
-void kasan_unpoison(const void *addr, size_t size, bool init)
-{
-}
 """
 
 
@@ -29,6 +26,7 @@ def linux(tmp_path, monkeypatch):
     files = dict.fromkeys([*anchors.ANCHORS, "fs/a.c", "fs/b.c", "fs/a.o", ".config"], "\n")
     files["kernel/sched/build_utility.c"] = '#include "wait_bit.c"\n#include "wait.c"\n'
     files["mm/kasan/shadow.c"] = SHADOW
+    files["arch/x86/entry/common.c"] = "\tsyscall_exit_to_user_mode(regs);\n"
     files["include/asm-generic/vmlinux.lds.h"] = "#define ELF_DETAILS \\\n\t.comment\n"
     for name, text in files.items():
         path = tmp_path / "my linux" / name
@@ -59,7 +57,7 @@ def test_the_copy_is_hooked_and_the_users_tree_is_not_touched(linux, update):
     before = stamps(linux)
     top = update(linux)
     assert stamps(linux) == before
-    assert (top / "mm/kasan/shadow.c").read_text().count("__kconc_forget(addr, size)") == 2
+    assert (top / "mm/kasan/shadow.c").read_text().count("__kconc_poison(addr, size, value)") == 1
     assert (top / "kernel/kconc/runtime/turn.c").exists()
     assert not (top / "fs/a.o").exists()
     assert not (top / ".config").exists()

@@ -1,34 +1,59 @@
+"""One seed of each case. benchmarks/cases.py has ten, and whole twins."""
+
+import functools
 import re
+from dataclasses import replace
 
 import pytest
 
 from kconc_lab import hunt
-from kconc_lab.cases.catalogue import cases
+from kconc_lab.cases import case_named, cases
 from kconc_lab.hunting.exploration import Effort
-from kconc_lab.hunting.hunt import search
+from kconc_lab.hunting.replay import schedule_on
+from kconc_lab.hunting.search import Search
 from kconc_lab.hunting.target import Target
-from kconc_lab.trace.execution import Execution
-from kconc_lab.trace.trace import Trace
 
 pytestmark = pytest.mark.live
 
-RUNS_TO_FIND = 100
+EFFORTS = {"reordering": Effort("ozz", 100), "interleaving": Effort("default", 40)}
 RUNS_FOR_A_TWIN = 20
-REORDERINGS = [case for case in cases() if case.kind == "reordering"]
-each_case = pytest.mark.parametrize("case", REORDERINGS, ids=lambda case: case.name)
+each_case = pytest.mark.parametrize("name", [case.name for case in cases()])
+
+
+@functools.cache
+def found(guest, name, effort=None):
+    case = case_named(name)
+    (search := Search(guest)).explore(Target.of(case), effort or EFFORTS[case.kind])
+    # Shrinking is slow, and benchmarks/diagnosis.py does it for each reordering.
+    if search.failure and search.result().finding.kind != case.kind:
+        search.shrink()
+    return search.result()
 
 
 @each_case
-def test_the_bug_is_found(guest, case):
-    # Shrinking would take most of the time. benchmarks/diagnosis.py does that for each case.
-    run = search(guest, Target.of(case), Effort("ozz", RUNS_TO_FIND)).run
-    assert run
-    assert re.search(case.expected, run.report.title)
-    assert Execution(Trace(run)).has_cycle()
+def test_the_bug_is_found(guest, name):
+    case, result = case_named(name), found(guest, name)
+    assert result.found
+    assert result.reproducible
+    assert re.search(case.expected, result.title)
+    assert result.finding.kind == case.kind
 
 
 @each_case
-def test_the_repaired_twin_is_silent(guest, case):
-    result = hunt(guest, case.name, fixed=True, runs=RUNS_FOR_A_TWIN)
-    assert result.finding is None
+def test_the_repaired_twin_is_silent_in_a_hunt_and_under_the_schedule_of_the_bug(guest, name):
+    result = hunt(guest, name, fixed=True, runs=RUNS_FOR_A_TWIN)
+    assert not result.found
     assert result.notes == ()
+
+    twin = Target.of(name, fixed=True)
+    finding = replace(found(guest, name).finding, scenario=twin.scenario)
+    schedule = replace(schedule_on(guest, finding), without=twin.without, added=twin.added)
+    guest.reset()
+    run = guest.run(twin.scenario, schedule)
+    assert not run.report
+    assert not run.timed_out
+
+
+def test_segfuzz_puts_a_use_after_a_free(guest):
+    result = found(guest, "cve_2018_12232", Effort("segfuzz", 60))
+    assert re.search(case_named("cve_2018_12232").expected, result.title or "")

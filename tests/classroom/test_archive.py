@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 from support import MAILBOX, kconc, kconc_json
 
-from kconc_lab import InputError, SetupError, build, doctor, export_kernel, import_kernel
+from kconc_lab import InputError, SetupError, doctor, export_kernel, import_kernel
 from kconc_lab.building import builder, imported, tools
+from kconc_lab.building.builder import build
 from kconc_lab.building.plugin import clang_version
 from kconc_lab.building.recipe import Recipe
 

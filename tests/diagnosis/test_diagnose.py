@@ -218,7 +218,7 @@ def test_the_emulators_silence_alone_is_no_fix(guest):
     """)
     result = diagnose(guest, scenario)
     alone = next(t for t in result.trials if list(map(str, t.fix)) == ["smp_wmb@test.c:6"])
-    assert not alone.failure and not alone.held
+    assert not alone.result.found and not alone.held
     assert len(result.fixes[0]) == 2
 
 

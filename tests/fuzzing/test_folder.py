@@ -9,8 +9,8 @@ import pytest
 
 from kconc_lab import InputError, Schedule, SetupError
 from kconc_lab.fuzzing.folder import WorkFolder
-from kconc_lab.fuzzing.harvest import Discovery, Harvest, Settings
 from kconc_lab.fuzzing.knowledge import Knowledge
+from kconc_lab.fuzzing.messages import Discovery, JobResults, Settings
 
 STORED = Path(__file__).parent / "burst-v1"
 
@@ -22,7 +22,7 @@ def knowing(path, groups=("timerfd",), kernel="0123456789abcdef"):
 
 
 def discovery(text, *blocks):
-    return Harvest(discoveries=[Discovery(text, np.array(blocks, np.uint32))])
+    return JobResults(discoveries=[Discovery(text, np.array(blocks, np.uint32))])
 
 
 def test_a_folder_of_version_1_opens_whole(tmp_path):
@@ -37,7 +37,7 @@ def test_coverage_resumes_only_on_the_same_kernel(tmp_path):
     with knowing(tmp_path) as known:
         known.absorb(discovery("eventfd(0x0)\n", 5, 6))
         known.absorb(discovery("eventfd(0x1)\n", 6))
-        known.absorb(Harvest(segments=[np.array([1, 9, 9], np.uint32)]))
+        known.absorb(JobResults(segments=[np.array([1, 9, 9], np.uint32)]))
         known.backlog.tried[(1 << 64) - 1] = 3
         known.save_coverage()
     with knowing(tmp_path) as known:

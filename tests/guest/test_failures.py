@@ -94,7 +94,7 @@ def test_the_consoles_tail_holds_no_report_of_an_earlier_scenario(guest, monkeyp
     with monkeypatch.context() as patch, pytest.raises(ScenarioError) as raised:
         patch.setattr(guest, "timeout", 1)
         guest.run(program(IDLE + "void thread0(void) { for (;;); }"))
-    assert "thread0 is still running" in str(raised.value)
+    assert "did not finish in 1 s" in str(raised.value)
     assert "Kernel Offset" not in str(raised.value)
 
 

@@ -81,20 +81,6 @@ def test_a_bug_that_needs_no_reordering_is_an_interleaving(guest):
     assert (result.finding.kind, schedule.holds, schedule.old_reads) == ("interleaving", (), ())
 
 
-def test_a_failure_that_cannot_be_had_again_is_a_note_and_not_a_finding(guest):
-    guest.reset()
-    result = hunt(
-        guest,
-        module("""
-        static int runs;
-        void thread0(void) { KCONC_ASSERT(++runs != 2); }
-        void thread1(void) {}
-    """),
-    )
-    assert not result.found
-    assert "could not be had again" in result.notes[0]
-
-
 def test_a_compile_error_exits_with_2(guest, tmp_path):
     (tmp_path / "bad.c").write_text("#include <kconc.h>\n\nint x = ;\n")
     done = kconc("hunt", "bad.c", "--guest", guest.name, cwd=tmp_path)

@@ -39,7 +39,6 @@ def parse(text, **options):
         ("WARNING: CPU: 1 PID: 5 at a.c:3 culprit+0x21/0x80", "WARNING"),
         ("WARNING: possible recursive locking detected", "possible recursive locking detected"),
         ("BUG: scheduling while atomic: scenario/5/0x2", "scheduling while atomic"),
-        ("kconc: thread1 is still asleep", "thread1 never woke"),
     ],
 )
 def test_the_title_names_the_fault_and_the_function_but_no_address(opening, title):

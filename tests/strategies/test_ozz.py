@@ -93,15 +93,31 @@ def test_an_audit_tables_each_barrier():
         "r0 = smp_load_acquire(y);\nr1 = READ_ONCE(*x);",
         tail=STALE,
     )
-    verdicts = ozz(audit, source).verdicts
-    broke = [(verdict.barrier, bool(verdict.title)) for verdict in verdicts]
+    lines = ozz(audit, source).lines
+    broke = [(line.barrier, line.result.found) for line in lines]
     assert broke == [("wmb", True), ("mb", False), ("acquire load", True)]
-    assert verdicts[1].outcome == f"no failure in {verdicts[1].runs} runs"
+    assert lines[1].result.summary.startswith(f"no failure in {lines[1].result.runs} runs")
 
 
-def test_an_audit_refuses_a_scenario_that_fails_as_it_is():
-    with pytest.raises(InputError, match="fails before any barrier is switched off"):
-        ozz(audit, LIBRARY["MP+wmb"].source)
+@pytest.mark.parametrize(
+    ("between", "stand_ins"),
+    [
+        ("smp_wmb();\nsmp_mb();", ["the mb at t.litmus", "the wmb at t.litmus"]),
+        ("smp_wmb();\nW z 1;\nsmp_rmb();", []),
+    ],
+)
+def test_an_audit_names_the_barrier_that_stands_in(between, stand_ins):
+    reader = "r0 = smp_load_acquire(y);\nr1 = READ_ONCE(*x);"
+    audited = ozz(audit, text(f"W x 1;\n{between}\nW y 1;", reader, tail=STALE))
+    names = [name.rpartition(":")[0] for line in audited.lines for name in line.stand_ins]
+    assert names == stand_ins
+    assert ("Standing in for it" in repr(audited)) == bool(stand_ins)
+
+
+def test_an_audit_of_a_scenario_that_fails_as_it_is_gives_that_failure():
+    audited = ozz(audit, LIBRARY["MP+wmb"].source)
+    assert (audited.found, audited.lines, audited.result.exit_status) == (True, (), 1)
+    assert "fails with no barrier switched off" in repr(audited)
 
 
 def test_an_audit_of_a_file_with_no_barrier_names_those_that_have_one():

@@ -32,7 +32,7 @@ def test_a_lost_update_is_found_and_a_lock_cures_it(threads, strategy):
     locked = hunt(EmbeddedMachine(), cured, strategy=strategy)
     assert locked.exhausted
     assert not locked.found
-    assert "exhaustion covers pairs of edges only" in repr(locked)
+    assert "orders that take more than four accesses" in repr(locked)
 
 
 def test_only_default_finds_both_kinds():

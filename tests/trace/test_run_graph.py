@@ -8,7 +8,8 @@ from segment_reference import event, hashes_of, run_of
 from kconc_lab import InputError, Point, RunGraph
 from kconc_lab.native._segments import lib
 from kconc_lab.native._trace import lib as abi
-from kconc_lab.trace.graph import PAIRS, label_of
+from kconc_lab.trace.graph import PAIRS
+from kconc_lab.trace.labels import label_of
 from kconc_lab.trace.parts import Edge, Vertex
 from kconc_lab.trace.run_graph import Segment
 

@@ -43,7 +43,7 @@ def test_flipping_an_edge_triggers_cve_2017_17712(lab):
 
     burst = lab.widget("burst")
     press(burst, "Start")
-    expect(burst).to_contain_text("Nothing is left to try")
+    expect(burst).to_contain_text("The strategy has no more to propose")
     expect(burst.locator(".kconc-findings")).to_have_count(0)
     lab.photograph(burst, "burst-guest")
 

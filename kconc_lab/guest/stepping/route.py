@@ -108,7 +108,8 @@ class Route:
 
 
 def _is_at(move: Move, point: Point) -> bool:
-    return move.statement.site.id == point.site and move.statement.site.traced
+    site = move.statement.site
+    return site.id == point.site and (site.traced or site.kind == "free")
 
 
 def _covers(named: Point, point: Point) -> bool:

@@ -47,6 +47,7 @@ class Trace:
         }
         is_update = action.reads and action.writes
         replaced = move.read if is_update and not move.age else record.newest
+        value = self._word(move.read if move.written is None else move.written)
         if move.written is not None:
             self._stores[move.statement] = len(self._events)
         self._add(
@@ -56,7 +57,7 @@ class Trace:
             site=action.site,
             address=self._word(move.location),
             size=move.statement.site.size,
-            value=self._word(move.read if move.written is None else move.written),
+            value=int(not action.waits) if action.kind == "lock" else value,
             other=self._word(replaced if action.writes or move.age else None),
             store=self._stores[record.source],
             flags=sum(_constant(f"event_{name}") for name, is_set in flags.items() if is_set),

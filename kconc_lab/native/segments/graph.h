@@ -5,9 +5,7 @@
 #ifndef KCONC_SEGMENTS_GRAPH_H
 #define KCONC_SEGMENTS_GRAPH_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "../trace/accesses.h"
 
 enum graph_limit {
 	GRAPH_THREADS = 4,
@@ -22,24 +20,6 @@ enum label_shift {
 	LABEL_SITE = 28
 };
 
-/* Taking a lock writes it, or reads it on the reader's side. */
-enum role {
-	ROLE_READS = 1,
-	ROLE_WRITES = 2,
-	ROLE_LOCK = 4,
-	ROLE_UNLOCK = 8,
-	ROLE_END = 16
-};
-
-/* A value for each event. One with no role is passed over. */
-struct graph_events {
-	size_t count;
-	const uint8_t *role;
-	const uint64_t *label;
-	const uint64_t *address;
-	const uint32_t *size;
-};
-
 struct vertex {
 	uint64_t label;
 	uint64_t address;
@@ -49,7 +29,7 @@ struct vertex {
 	uint16_t partner;	/* the other end of a critical section */
 	uint16_t repeat;	/* how far it is from the first or last of its site's */
 	uint8_t thread;
-	uint8_t role;
+	uint8_t role;		/* with no ROLE_ON_DATA, ROLE_ON_LOCK or ROLE_FREES */
 };
 
 /* An interleaving-order edge. The caller weighs it; heavier ones are paired first. */
@@ -66,13 +46,15 @@ struct graph {
 	size_t lengths[GRAPH_THREADS];
 	size_t vertex_count;
 	size_t edge_count;
-	/* Past a limit, the middle of the longest loops goes first. */
-	uint64_t accesses_left_out;
+	/* Past the limit, the middle of the longest loops goes first. */
 	uint64_t edges_left_out;
 };
 
-/* Returns false if memory ran out. Call graph_deinit() either way. */
-bool graph_init(struct graph *graph, const struct graph_events *events);
+/*
+ * Copies the vertices, and gives them their positions. Returns false if memory ran out. Call
+ * graph_deinit() either way.
+ */
+bool graph_init(struct graph *graph, const struct vertex *vertices, size_t count);
 void graph_deinit(struct graph *graph);
 bool vertices_conflict(const struct vertex *one, const struct vertex *other);
 

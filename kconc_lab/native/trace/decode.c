@@ -88,7 +88,7 @@ static bool is_point(const struct kconc_event *event)
 	if (event->kind == KCONC_BARRIER && (event->flags & KCONC_EVENT_ADDED))
 		return false;
 	return event->kind == KCONC_END ||
-	       (event->kind < KCONC_COMMIT && !(event->flags & KCONC_EVENT_UNTRACED));
+	       (event->kind < KCONC_ALLOC && !(event->flags & KCONC_EVENT_UNTRACED));
 }
 
 static void copy_event(const struct kconc_event *event, const struct trace_columns *columns,

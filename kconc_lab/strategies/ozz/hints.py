@@ -1,27 +1,37 @@
 """OZZ's hypothetical barrier tests: suppose a barrier is missing, and force what it would forbid.
 
-A group is a thread's accesses between two real barriers. The hypothetical barrier slides
-through each group. The store test holds the stores before it, and lets the other threads
-run at the group's end. The load test lets them run at the group's start, and gives old
-values to the loads after it.
+The hypothetical barrier slides through each group. The store test holds the stores before it,
+and lets the other threads run at the group's end. The load test lets them run at the group's
+start, and gives old values to the loads after it.
 """
 
-import bisect
 import itertools
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 from math import inf
 
+import numpy as np
+
+from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import END, Hold, OldRead, Point, Schedule, Switch
-from kconc_lab.trace.trace import Event, Trace
+from kconc_lab.native.structs import Array
+from kconc_lab.strategies.ozz.outline import load_groups, outline, store_groups, without_spins
+from kconc_lab.trace.event import Event
+from kconc_lab.trace.labels import labels_at, thinned
+from kconc_lab.trace.locks import Held, exclude
+from kconc_lab.trace.roles import ON_DATA, READS
+from kconc_lab.trace.trace import Trace
+
+MAX_SHARED = 1024
+"""So many of a run's shared accesses get hints."""
 
 MAX_GROUP = 64
 """Of a longer group's shared accesses, half this many at each end are tried."""
 
 _OLDEST = 1 << 16
-_LOOP_TURNS_KEPT = 2
+_MAX_READ_BACK = 256
 
 
 class Tier(IntEnum):
@@ -48,25 +58,32 @@ class Hint:
 class HintMaker:
     """Makes the hints that extend one run's schedule.
 
-    `shared` holds the points that met another thread in any run so far, since a thread may
-    take a shorter path in this one.
+    `shared` holds the labels that met another thread in any run so far, since a thread may
+    take a shorter path in this one. `left_out` counts the shared accesses that get no hints.
     """
 
-    def __init__(self, trace: Trace, shared: set[Point]) -> None:
-        self._trace, self._shared = trace, shared
-        self._schedule = trace.run.schedule
-        self._order = self._schedule.full_order(trace.run.threads)
-        planned = [event.index for event in trace.events if event.reason == "planned"]
-        self._last_planned = max(planned, default=-1)
-        self._ends = {event.thread: event.index for event in trace.events if event.kind == "end"}
-        self._locks_taken = [_first_acquisitions(events) for events in trace.threads]
+    def __init__(self, run: Run, shared: Array) -> None:
+        self._trace = trace = Trace.of(run)
+        self._threads, self._schedule = run.threads, run.schedule
+        self._order = self._schedule.full_order(run.threads)
+        events = run.columns
+        self._switches = np.flatnonzero(events.where("kind", "switch"))
+        self._last_planned = np.flatnonzero(events.where("reason", "planned")).max(initial=-1)
+        ends = np.flatnonzero(events.where("kind", "end"))
+        self._ends = dict(zip(events["thread"][ends].tolist(), ends.tolist(), strict=True))
+        rows = np.flatnonzero(trace.roles & ON_DATA)
+        rows = rows[trace.contested[rows] | np.isin(labels_at(events, rows), shared)]
+        self._shared_rows = thinned(events, rows, MAX_SHARED)[0]
+        self._shared = set(self._shared_rows.tolist())
+        self.left_out = len(rows) - len(self._shared)
         self.cut_groups = False
 
     def hints(self) -> Iterator[Hint]:
-        for events in self._trace.threads:
-            for group in _store_groups(events):
+        for thread in range(self._threads):
+            events = outline(self._trace, thread, self._shared_rows)
+            for group in store_groups(events):
                 yield from self._store_tests(group)
-            for group in _load_groups(events):
+            for group in load_groups(events):
                 yield from self._load_tests(group)
             if self._schedule.is_serial:
                 yield from self._cuts(events)
@@ -74,7 +91,7 @@ class HintMaker:
                 yield from self._holds_over_switches(events)
 
     def _shared_among(self, events: Sequence[Event]) -> list[Event]:
-        shared = list(_without_spins(e for e in events if e.rivals or e.point in self._shared))
+        shared = list(without_spins(event for event in events if event.index in self._shared))
         if len(shared) > MAX_GROUP:
             self.cut_groups = True
             del shared[MAX_GROUP // 2 : -MAX_GROUP // 2]
@@ -86,7 +103,7 @@ class HintMaker:
 
     def _cuts(self, events: list[Event]) -> Iterator[Hint]:
         for stop in self._shared_among(events)[:-1]:
-            if (waiting := self._waiting_at(stop)) and not _is_locked_in(stop, stop):
+            if (waiting := self._waiting_at(stop)) and not self._is_locked_in(stop, stop):
                 switches = _detour(stop, waiting, after=True)
                 yield Hint(replace(self._schedule, switches=switches), Tier.CUT, 0)
 
@@ -111,7 +128,7 @@ class HintMaker:
         if not waiting or last.index < self._last_planned:
             return
         shared = self._shared_among(group)
-        stores = [event for event in shared if event.writes and not _is_locked_in(event, last)]
+        stores = [e for e in shared if e.writes and not self._is_locked_in(e, last)]
 
         def hint(held: Sequence[Event], stop: Event, tier: Tier) -> Hint:
             if tier is Tier.SLID:
@@ -145,9 +162,7 @@ class HintMaker:
         start = self._with_others_inside(stop) or self._schedule
         if start is self._schedule:
             stale = [load for load in stale if self._is_overwritten_in_window(load)]
-        # Reading back a pointer that it stored moves a thread's window, unless the store is held.
-        sources = {event.store for event in group if event.reads}
-        reread = [e for e in group if e.index in sources and not e.rivals and e.index > stop.index]
+        reread = self._stores_read_back(stop, group[-1]) if stale else []
 
         def hint(old: Sequence[Event], tier: Tier) -> Hint:
             if tier is Tier.SLID:
@@ -155,7 +170,7 @@ class HintMaker:
                 fresh = [event for event in earlier if not any(map(event.overlaps, old))]
                 if self._completes_cycle(old, fresh, stop):
                     tier = Tier.CYCLE
-            reads = (*start.old_reads, *map(_old_read, old))
+            reads = (*start.old_reads, *map(self._old_read, old))
             holds = (*start.holds, *(Hold(s.point) for s in reread if s.index < old[-1].index))
             return Hint(replace(start, holds=holds, old_reads=reads), tier, len(old))
 
@@ -169,20 +184,57 @@ class HintMaker:
             if others := [other for other in stale if other is not load]:
                 yield hint(others, Tier.SUBSET)
 
+    def _stores_read_back(self, after: Event, last: Event) -> list[Event]:
+        """Reading back a pointer that it stored moves a thread's window, unless it is held."""
+        trace, span = self._trace, slice(after.index, last.index + 1)
+        own = trace.columns["thread"][span] == after.thread
+        sources = np.unique(trace.columns["store"][span][own & (trace.roles[span] & READS != 0)])
+        sources = sources[sources > after.index]
+        return trace.events(sources[~trace.contested[sources]][:_MAX_READ_BACK])
+
     def _can_be_old(self, access: Event, parked_at: Event) -> bool:
         """A read-modify-write reads the newest value, and no load goes behind its own store."""
-        if access.kind != "load" or _is_locked_in(access, parked_at):
+        if access.kind != "load" or self._is_locked_in(access, parked_at):
             return False
-        source = self._trace.events[access.store] if access.store >= 0 else None
+        source = self._trace.event(access.store) if access.store >= 0 else None
         return not (source and source.thread == access.thread and source.index >= parked_at.index)
 
     def _is_overwritten_in_window(self, load: Event) -> bool:
         if load.store < 0 or load.old or load.index < self._last_planned:
             return False
-        own, source = self._trace.threads[load.thread], self._trace.events[load.store]
-        earlier = reversed(range(bisect.bisect_left(own, load.index, key=lambda e: e.index)))
-        opened = next((own[at].index for at in earlier if own[at].closes), 0)
-        return source.held or source.index > max(opened, own[0].index)
+        openings = self._window_openings[load.thread]
+        opened = int(openings[max(0, int(np.searchsorted(openings, load.index)) - 1)])
+        return self._trace.event(load.store).held or load.store > opened
+
+    @cached_property
+    def _window_openings(self) -> list[Array]:
+        """For each thread: its first row, and each at which its window closes."""
+        rows = map(self._trace.rows_of, range(self._threads))
+        return [np.union1d(own[:1], own[self._trace.closes[own]]) for own in rows]
+
+    @cached_property
+    def _first_taken(self) -> dict[tuple[int, Held], int]:
+        """The row at which each thread first takes each lock."""
+        events = self._trace.columns
+        locks = np.flatnonzero(events.where("kind", "lock"))
+        rows = np.unique(self._trace.conflicts.group[locks])[::-1]
+        columns = (events.tolist(column, rows) for column in ("thread", "address", "shared"))
+        table = zip(rows.tolist(), *columns, strict=True)
+        return {(thread, Held(lock, shared)): row for row, thread, lock, shared in table}
+
+    def _is_locked_in(self, access: Event, parked_at: Event) -> bool:
+        """Whether the access's rivals all need a lock that its thread holds while it is parked."""
+        locks = self._trace.locks
+        held = locks(access.index) & locks(parked_at.index)
+        rivals = [rival for span in self._trace.rivals(access).values() for rival in span]
+        return bool(rivals) and all(exclude(held, locks(rival.index)) for rival in rivals)
+
+    def _old_read(self, load: Event) -> OldRead:
+        """Read the oldest value, unless later stores only brought it back."""
+        firsts = (first for first, _ in self._trace.rivals(load).values())
+        first = min(firsts, key=lambda event: event.index, default=None)
+        restored = first and first.bytes == load.bytes and first.other == load.value != first.value
+        return OldRead(load.point, 1 if restored else _OLDEST)
 
     def _completes_cycle(
         self, met_first: Sequence[Event], met_later: Sequence[Event], parked_at: Event
@@ -191,34 +243,37 @@ class HintMaker:
 
         It must get there without any lock that the parked thread holds.
         """
-        for thread, locks in enumerate(self._locks_taken):
-            blocked = min((locks[lock] for lock in parked_at.locks & locks.keys()), default=inf)
-            firsts = (event.rivals[thread][0] for event in met_first if thread in event.rivals)
-            opened = min((first.index for first in firsts), default=inf)
-            spans = (event.rivals[thread] for event in met_later if thread in event.rivals)
+        barred = [way for held in self._trace.locks(parked_at.index) for way in held.excluded()]
+        early, late = ([self._trace.rivals(e) for e in met] for met in (met_first, met_later))
+        for thread in range(self._threads):
+            blocked = min(
+                (self._first_taken.get((thread, way), inf) for way in barred), default=inf
+            )
+            opened = min((met[thread][0].index for met in early if thread in met), default=inf)
+            spans = (met[thread] for met in late if thread in met)
             if any(opened < z.index and max(opened, a.index) < blocked for a, z in spans):
                 return True
         return False
 
     def _with_others_inside(self, access: Event) -> Schedule | None:
         """Rearrange a run so that the threads that ran earlier run just before this access."""
-        own = self._trace.threads[access.thread]
         earlier = self._order[: self._order.index(access.thread)]
         if not earlier:
             return None
+        before = self._switches[self._switches < access.index]
         if self._schedule.is_serial:
             switches = _detour(access, earlier, after=False)
-        elif any(event.kind == "switch" and event.index < access.index for event in own):
+        elif access.thread in self._trace.columns["thread"][before]:
             return None
         else:
-            switches = (Switch(access.point, earlier[0]), *self._handovers(until=own[0]))
+            switches = (Switch(access.point, earlier[0]), *self._handovers(before))
         order = (access.thread, *(thread for thread in self._order if thread != access.thread))
         return replace(self._schedule, order=order, switches=switches)
 
-    def _handovers(self, until: Event) -> Iterator[Switch]:
-        """Give the run's switches, and spell out who followed a thread that ended before then."""
+    def _handovers(self, so_far: Array) -> Iterator[Switch]:
+        """Give the run's switches, and spell out who followed a thread that ended in those rows."""
         planned = iter(self._schedule.switches)
-        for event in self._trace.events[: until.index]:
+        for event in self._trace.events(so_far):
             if event.reason == "planned":
                 yield from itertools.islice((s for s in planned if s.point.site != END), 1)
             elif event.reason == "finished":
@@ -233,69 +288,3 @@ def _detour(at: Event, threads: Sequence[int], *, after: bool) -> tuple[Switch, 
         Switch(at.point, threads[0], after),
         *(Switch(Point(ending, END), following, True) for ending, following in onward),
     )
-
-
-def _without_spins(events: Iterable[Event]) -> Iterator[Event]:
-    """Leave out the later turns of a loop that waits."""
-    turns: Counter[tuple[int, int, int]] = Counter()
-    for event in events:
-        sight = (event.site, event.address, event.value)
-        if sight not in turns and any(count > 1 for count in turns.values()):
-            turns.clear()
-        turns[sight] += 1
-        if turns[sight] <= _LOOP_TURNS_KEPT:
-            yield event
-
-
-def _old_read(load: Event) -> OldRead:
-    """Read the oldest value, unless later stores only brought it back."""
-    first = min((first for first, _ in load.rivals.values()), key=lambda e: e.index, default=None)
-    restored = first and first.bytes == load.bytes and first.other == load.value != first.value
-    return OldRead(load.point, 1 if restored else _OLDEST)
-
-
-def _first_acquisitions(events: list[Event]) -> dict[int, int]:
-    """Map each lock that a thread takes to the index at which it first does."""
-    return {event.address: event.index for event in reversed(events) if event.kind == "lock"}
-
-
-def _is_locked_in(access: Event, parked_at: Event) -> bool:
-    """Whether the access's rivals all need a lock that its thread holds while it is parked."""
-    rivals = [rival for span in access.rivals.values() for rival in span]
-    return bool(rivals) and all(rival.locks & access.locks & parked_at.locks for rival in rivals)
-
-
-def _joins_a_group(event: Event) -> bool:
-    """Every access does, unless it is fully ordered."""
-    return (event.reads or event.writes) and not (event.drains and event.closes)
-
-
-def _store_groups(events: list[Event]) -> Iterator[list[Event]]:
-    """A release starts a group.
-
-    The part before a lock is a group too, as the others may need that lock to go on.
-    """
-    group: list[Event] = []
-    for event in events:
-        if group and (event.drains or event.kind == "lock"):
-            yield group
-            group = [] if event.drains else [*group]
-        if _joins_a_group(event):
-            group.append(event)
-
-
-def _load_groups(events: list[Event]) -> Iterator[list[Event]]:
-    """An acquire ends a group. Stores belong too, as a load may pass one even across a release.
-
-    The part after an unlock is a group too, as the others may need that lock to go on.
-    """
-    group: list[Event] = []
-    starts = {0}
-    for event in events:
-        if _joins_a_group(event):
-            group.append(event)
-        if event.kind == "unlock":
-            starts.add(len(group))
-        if event.closes:
-            yield from (group[start:] for start in sorted(starts))
-            group, starts = [], {0}

@@ -4,8 +4,8 @@ Flipping an edge changes what a load reads, and so perhaps its thread's path. Th
 further down the old path are then lost from that run. A guard is an edge that is blamed for
 such a loss: later plans keep its direction for the sake of the accesses that were lost.
 
-A guard is firm once it has been the only suspect, or has been blamed often. It is refuted
-for good by a run that has the access without the edge.
+The edge is taken as the cause for certain if no other load of that thread read anything new, or
+if the same loss comes again and again. One run that has the access without the edge clears it.
 """
 
 from collections import Counter, defaultdict
@@ -14,12 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from kconc_lab.native.structs import Array
+from kconc_lab.strategies import tuning
 from kconc_lab.strategies.segfuzz.mutants import Guards
-from kconc_lab.trace.graph import EDGE, LOCK, READS, Graph
+from kconc_lab.trace.graph import EDGE, Graph
+from kconc_lab.trace.roles import LOCK, READS
 from kconc_lab.trace.timeline import NEVER, Timeline
 
 _MAX_GUARDS = 1 << 16
-_FIRM = 3
+_CONFIRMED = tuning.LOSSES_THAT_CONFIRM_A_GUARD
 
 _Edge = tuple[int, int]
 
@@ -32,7 +34,7 @@ class _Guard(NamedTuple):
     second: int
 
 
-class GuardBook:
+class KnownGuards:
     """Guards by label, so that those learned on one graph serve the next."""
 
     def __init__(self) -> None:
@@ -73,7 +75,7 @@ class GuardBook:
         if graph not in self._placed:
             vertex_of = {label: n for n, label in enumerate(graph.vertices["label"].tolist())}
             held = sorted(
-                (vertex_of[access], vertex_of[first], vertex_of[second], blames >= _FIRM)
+                (vertex_of[access], vertex_of[first], vertex_of[second], blames >= _CONFIRMED)
                 for (access, first, second), blames in self._blames.items()
                 if access in vertex_of
                 and vertex_of.get(first, len(vertex_of)) < vertex_of.get(second, 0)
@@ -88,7 +90,7 @@ class GuardBook:
         for edges in reversed(suspects):
             guards = [_Guard(access, *edge) for edge in edges]
             if guards := [guard for guard in guards if guard not in self._refuted]:
-                self._blames.update(dict.fromkeys(guards, _FIRM if len(suspects) == 1 else 1))
+                self._blames.update(dict.fromkeys(guards, _CONFIRMED if len(suspects) == 1 else 1))
                 return
 
 

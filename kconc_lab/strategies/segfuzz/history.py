@@ -12,7 +12,7 @@ import numpy as np
 
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import END, Point, Schedule, Switch
-from kconc_lab.trace.graph import label_of
+from kconc_lab.trace.labels import label_of
 from kconc_lab.trace.timeline import NEVER, Timeline
 
 MAX_EVENTS = 1 << 21

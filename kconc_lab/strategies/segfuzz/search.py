@@ -6,19 +6,18 @@ from collections import Counter
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule
 from kconc_lab.native.structs import Array
+from kconc_lab.strategies import tuning
 from kconc_lab.strategies.profiling import Profiling
-from kconc_lab.strategies.segfuzz.guards import GuardBook
+from kconc_lab.strategies.segfuzz.guards import KnownGuards
 from kconc_lab.strategies.segfuzz.history import History
 from kconc_lab.strategies.segfuzz.mutants import Pool
 from kconc_lab.strategies.segfuzz.weights import weigh_edges
-from kconc_lab.trace.graph import Graph, values_read
+from kconc_lab.trace.graph import Graph
 from kconc_lab.trace.points import schedule_for
 from kconc_lab.trace.timeline import Timeline
+from kconc_lab.trace.trace import Trace
 
 MAX_SOURCE_BYTES = 64 << 20
-
-# A merged schedule often leaves the path that its best mutant needs, so the best ones run alone.
-_RUNS_BEFORE_MERGING = 12
 
 
 class SegFuzz(Profiling):
@@ -30,7 +29,7 @@ class SegFuzz(Profiling):
         super().__init__(base, seed)
         self._pool = Pool(self.coverage)
         self._sources: dict[int, Graph] = {}
-        self._guards = GuardBook()
+        self._guards = KnownGuards()
         self._history = History()
         self._left_out: Counter[str] = Counter()
         self._unkept = 0
@@ -41,7 +40,7 @@ class SegFuzz(Profiling):
         while (number := self._pool.best_source()) is not None:
             source = self._sources[number]
             guards = self._guards.of(source)
-            merge = self._runs >= _RUNS_BEFORE_MERGING
+            merge = self._runs >= tuning.RUNS_BEFORE_MERGING
             if plan := self._pool.recompose(source, number, guards, merge=merge):
                 schedule = schedule_for(source, plan.sort(sticky=True), self.base)
                 is_profile = schedule.is_serial and self.threads == 2
@@ -53,7 +52,7 @@ class SegFuzz(Profiling):
 
     def observe(self, run: Run) -> None:
         super().observe(run)
-        graph, timeline, values = Graph(run), Timeline(run), values_read(run)
+        graph, timeline, values = Graph(run), Timeline(run), Trace.of(run).values_read()
         # The first run may differ from all later ones: the kernel's caches are cold.
         if self._first_run:
             self._history.record(run, timeline)
@@ -68,17 +67,15 @@ class SegFuzz(Profiling):
         self._mutate(graph)
 
     def blind_spots(self) -> list[str]:
-        spots = [
-            "orders that take more than a pair of edges: exhaustion covers pairs of edges only"
-        ]
+        spots = ["orders that take more than four accesses"]
         if unreached := self._pool.unreached:
-            spots.append(f"{unreached} mutants that their own schedule did not bring about")
+            spots.append(f"{unreached:,} orders that were planned but could not be forced")
         spots += [
             f"up to {count} {what} of a run, past the limits of its graph"
             for what, count in self._left_out.items()
         ]
         if lost := self._pool.left_out + self._unkept:
-            spots.append(f"at least {lost} mutants, past the memory bound")
+            spots.append(f"at least {lost:,} planned orders, past the memory bound")
         return spots
 
     def _mutate(self, source: Graph) -> None:
@@ -100,4 +97,4 @@ class Alias(SegFuzz):
     _max_vertices = 2
 
     def blind_spots(self) -> list[str]:
-        return ["orders that take more than one edge", *super().blind_spots()[1:]]
+        return ["orders that take more than two accesses", *super().blind_spots()[1:]]

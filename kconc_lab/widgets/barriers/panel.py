@@ -12,7 +12,8 @@ from kconc_lab.core.place import Place
 from kconc_lab.core.site import Frame
 from kconc_lab.diagnosis.diagnose import diagnose
 from kconc_lab.diagnosis.result import Diagnosis
-from kconc_lab.hunting.hunt import Hunt, hunt
+from kconc_lab.hunting.hunt import hunt
+from kconc_lab.hunting.result import Result
 from kconc_lab.hunting.target import Named, Target
 from kconc_lab.litmus import Test
 from kconc_lab.widgets.barriers.lines import Line, lines_of
@@ -23,7 +24,7 @@ from kconc_lab.widgets.subjects import machine_and_target
 from kconc_lab.widgets.view import View
 
 _CONTEXT_LINES = 3
-_Result = TypeVar("_Result", Hunt, Diagnosis)
+_Answer = TypeVar("_Answer", Result, Diagnosis)
 
 
 class BarrierPanel(View):
@@ -47,7 +48,7 @@ class BarrierPanel(View):
         )
         self._file = max(self._files, key=self._interest, default="")
         self._busy = ""
-        self.result: Hunt | Diagnosis | None = None
+        self.result: Result | Diagnosis | None = None
         super().__init__(guest)
         self._redraw()
 
@@ -94,7 +95,7 @@ class BarrierPanel(View):
         """Take one of `added` out again."""
         self._change(replace(self._target, added=tuple(at for at in self.added if at != barrier)))
 
-    def hunt(self) -> Hunt:
+    def hunt(self) -> Result:
         """Hunt with the barriers as they are now."""
         return self._work("Hunting…", hunt)
 
@@ -125,7 +126,7 @@ class BarrierPanel(View):
             self._machine.run(target.scenario, target.serial)
             self._target, self.result = target, None
 
-    def _work(self, words: str, job: Callable[[Machine, Target], _Result]) -> _Result:
+    def _work(self, words: str, job: Callable[[Machine, Target], _Answer]) -> _Answer:
         with self._changing():
             self._busy, self.result, target = words, None, self._target
         try:
@@ -225,7 +226,8 @@ class BarrierPanel(View):
         if found.finding:
             top = banner(f"Found in {found.runs} runs: {found.finding.title}", is_hit=True)
         else:
-            top = banner(f"No failure in {found.runs} runs.", is_hit=False)
+            words = [*found.account.cautions(), f"No failure in {found.runs} runs."]
+            top = banner(" ".join(words), is_hit=False)
         fixes = self.result.fixes if isinstance(self.result, Diagnosis) else []
         offers = [
             box(

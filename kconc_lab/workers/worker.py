@@ -25,10 +25,10 @@ class Job(Protocol):
     def patience(self) -> float:
         """The seconds that one guarded call may take."""
 
-    def run(self, bench: Bench) -> Any: ...
+    def run(self, worker: Worker) -> Any: ...
 
 
-class Bench:
+class Worker:
     """Keeps its guest, and `kept`, from one job to the next. `stacks` gets a hung call's stack."""
 
     def __init__(self, stacks: BinaryIO) -> None:

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Threads between races. Making one costs several runs' time, so it is kept for as long as
+ * A pool of idle threads. Making one costs several runs' time, so it is kept for as long as
  * it has what a new one would inherit from the scenario's process.
  */
 #include <linux/cred.h>
@@ -14,13 +14,13 @@ struct inheritance {
 	unsigned long blocked, personality;
 };
 
-enum fate { ABSENT, RESTING, RECALLED, DISMISSED };
+enum pool_state { NOT_POOLED, IDLE, TO_RACE, TO_EXIT };
 
 static struct {
 	struct inheritance inheritance;
-	enum fate fate;
-} resters[KCONC_MAX_THREADS];
-static DECLARE_WAIT_QUEUE_HEAD(fates);
+	enum pool_state state;
+} pool[KCONC_MAX_THREADS];
+static DECLARE_WAIT_QUEUE_HEAD(state_changed);
 
 static struct inheritance before_setup;
 /* Such a setup() may call unshare(), which takes a process of one thread. */
@@ -41,7 +41,7 @@ static bool is_current(const struct inheritance *inheritance)
 	return !memcmp(inheritance, &now, sizeof(now));
 }
 
-void kconc_rest_note_setup(void)
+void kconc_pool_note_setup(void)
 {
 	static u64 process_born;
 
@@ -49,27 +49,27 @@ void kconc_rest_note_setup(void)
 	if (process_born != current->start_time) {
 		process_born = current->start_time;
 		setup_changes_process = false;
-		memset(resters, 0, sizeof(resters));
+		memset(pool, 0, sizeof(pool));
 	}
 	before_setup = inheritance_now();
 }
 
-void kconc_rest_begin(int id)
+void kconc_pool_add(int id)
 {
-	resters[id].inheritance = inheritance_now();
-	WRITE_ONCE(resters[id].fate, RESTING);
+	pool[id].inheritance = inheritance_now();
+	WRITE_ONCE(pool[id].state, IDLE);
 }
 
-long kconc_rest(unsigned long id)
+long kconc_pool_wait(unsigned long id)
 {
 	if (id >= KCONC_MAX_THREADS)
 		return -EINVAL;
-	if (wait_event_interruptible(fates, READ_ONCE(resters[id].fate) != RESTING))
+	if (wait_event_interruptible(state_changed, READ_ONCE(pool[id].state) != IDLE))
 		return -EINTR;
-	return xchg(&resters[id].fate, ABSENT) == RECALLED;
+	return xchg(&pool[id].state, NOT_POOLED) == TO_RACE;
 }
 
-unsigned long kconc_rest_end(enum kconc_phase phase)
+unsigned long kconc_pool_wake(enum kconc_phase phase)
 {
 	unsigned long kept = 0;
 	bool wakes = false;
@@ -77,17 +77,17 @@ unsigned long kconc_rest_end(enum kconc_phase phase)
 	if (phase == KCONC_RACE && !is_current(&before_setup))
 		setup_changes_process = true;
 	for (int id = 0; id < KCONC_MAX_THREADS; id++) {
-		bool fits = !setup_changes_process && is_current(&resters[id].inheritance);
+		bool fits = !setup_changes_process && is_current(&pool[id].inheritance);
 
-		if (READ_ONCE(resters[id].fate) != RESTING)
+		if (READ_ONCE(pool[id].state) != IDLE)
 			continue;
 		kept |= (unsigned long)fits << id;
 		if (!fits || (phase == KCONC_RACE && id < kconc_window->request.thread_count)) {
-			WRITE_ONCE(resters[id].fate, fits ? RECALLED : DISMISSED);
+			WRITE_ONCE(pool[id].state, fits ? TO_RACE : TO_EXIT);
 			wakes = true;
 		}
 	}
 	if (wakes)
-		wake_up_all(&fates);
+		wake_up_all(&state_changed);
 	return kept;
 }

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from kconc_lab.core.finding import Finding
-from kconc_lab.core.report import Report
 from kconc_lab.core.schedule import Schedule
 from kconc_lab.fuzzing.aim import Aim
+from kconc_lab.hunting.account import Account
 from kconc_lab.hunting.pairs import Pair
 from kconc_lab.native.structs import Array
 from kconc_lab.reports.expected import Expected
@@ -46,11 +46,12 @@ class Candidate:
 
 
 @dataclass
-class Harvest:
+class JobResults:
     """What one job came to.
 
     A suspect is a finding that has come twice, and is not yet shrunk or classified. `sightings`
-    counts reports by title. `lost` has the error of each run that gave no result.
+    counts reports by title, and `reports` has each run with a new one, whether or not it came
+    again. `lost` has the error of each run that gave no result.
     """
 
     runs: int = 0
@@ -58,7 +59,8 @@ class Harvest:
     candidates: list[Candidate] = field(default_factory=list)
     segments: list[Array] = field(default_factory=list)
     suspects: list[Finding] = field(default_factory=list)
-    unconfirmed: list[tuple[Report, str]] = field(default_factory=list)
+    reports: list[Finding] = field(default_factory=list)
     sightings: Counter[str] = field(default_factory=Counter)
     lost: list[str] = field(default_factory=list)
+    account: Account = field(default_factory=Account)
     finding: Finding | None = None

@@ -1,0 +1,151 @@
+"""What some runs really did, so that their silence can be judged."""
+
+from __future__ import annotations
+
+import errno
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kconc_lab.core.place import Place
+from kconc_lab.core.run import Run, Syscall
+from kconc_lab.core.site import Site
+from kconc_lab.native.structs import Array
+from kconc_lab.trace.roles import FREES, ON_DATA, ON_LOCK
+from kconc_lab.trace.trace import Trace
+
+_FIELDS_SHOWN = 12
+_PLACES_SHOWN = 4
+_RESULTS_KEPT = 6
+_DECIMAL_LIMIT = 1 << 24
+
+
+@dataclass
+class Account:
+    """`reached` says, for each place with a barrier off or added, whether a run executed it.
+
+    `shared` has the places at which the threads conflicted, by field; it is None if nobody looked.
+    `returned` has the results of each thread's system calls. Dictionaries with no values are
+    sets that keep their order.
+    """
+
+    reached: dict[str, bool] = field(default_factory=dict)
+    shared: dict[str, dict[str, None]] | None = None
+    returned: dict[str, dict[str, None]] = field(default_factory=dict)
+    unraced: dict[str, None] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)
+    _shared_sites: set[int] = field(default_factory=set, repr=False, compare=False)
+
+    def add(self, run: Run) -> None:
+        """Take in the barriers that a run reached, what it left unraced, and its limits."""
+        self.notes |= dict.fromkeys(run.warnings)
+        self.unraced |= dict.fromkeys(run.unraced)
+        for named in (*run.schedule.without, *run.schedule.added):
+            self.reached[named] = self.reached.get(named) or _reaches(run, named)
+
+    def add_race(self, run: Run) -> None:
+        """Take in, as well, what its threads shared and what their calls returned."""
+        self.add(run)
+        for call in run.syscalls:
+            results = self.returned.setdefault(_caller(call), {})
+            if len(results) < _RESULTS_KEPT:
+                results[_result(call.result)] = None
+        self.shared = self.shared or {}
+        meeting = Trace.of(run).meeting(ON_DATA | ON_LOCK | FREES)
+        for site in _sites(run, meeting, but=self._shared_sites):
+            self._shared_sites.add(site.id)
+            self.shared.setdefault(_name_of(site), {})[f"{site.kind} at {site.frame.place}"] = None
+
+    def merge(self, other: Account) -> None:
+        """Take in what `add` gave another account."""
+        self.notes |= other.notes
+        self.unraced |= other.unraced
+        for named, reached in other.reached.items():
+            self.reached[named] = self.reached.get(named) or reached
+
+    def cautions(self) -> list[str]:
+        """Give the reasons why silence says next to nothing."""
+        lines = [
+            f"The barrier added as {named} never ran, so it was not tested."
+            if _added_place(named)
+            else f"The barrier at {named} never ran, so switching it off tested nothing."
+            for named, reached in self.reached.items()
+            if not reached
+        ]
+        if self.shared == {}:
+            lines.append("The threads shared no traced memory, so nothing was raced.")
+        return lines
+
+    def details(self) -> Iterator[str]:
+        if reached := [named for named, is_reached in self.reached.items() if is_reached]:
+            yield f"Reached: {', '.join(reached)}"
+        fields = [
+            f"{name}: {_some(places, _PLACES_SHOWN)}"
+            for name, places in (self.shared or {}).items()
+        ]
+        if more := fields[_FIELDS_SHOWN:]:
+            fields[_FIELDS_SHOWN:] = [f"and {len(more)} more, which --json lists"]
+        yield from section("The threads shared", fields)
+        calls = (f"{call} = {', '.join(results)}" for call, results in self.returned.items())
+        yield from section("The calls returned", sorted(calls))
+        if self.unraced:
+            yield f"Started, but not raced: {', '.join(self.unraced)}"
+
+    def record(self) -> dict[str, object]:
+        """Give the keys that --json prints."""
+        lists = {"shared": self.shared or {}, "returned": self.returned}
+        return {
+            "reached": self.reached,
+            "unraced": list(self.unraced),
+            "notes": list(self.notes),
+            **{key: {name: list(of) for name, of in part.items()} for key, part in lists.items()},
+        }
+
+
+def section(heading: str, lines: Iterable[str]) -> list[str]:
+    """Give lines under a heading, or nothing if there are none."""
+    indented = [f"  {line}" for line in lines]
+    return [f"{heading}:", *indented] if indented else []
+
+
+def _some(items: Iterable[str], most: int) -> str:
+    every = list(items)
+    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")
+
+
+def _sites(run: Run, rows: Array, but: Iterable[int] = ()) -> list[Site]:
+    ids = set(np.unique(run.columns["site"][rows]).tolist()).difference(but, [0])
+    return [run.site(site) for site in sorted(ids)]
+
+
+def _name_of(site: Site) -> str:
+    unnamed = {"free": "freed memory", "lock": "a lock", "unlock": "a lock"}
+    return site.field or unnamed.get(site.kind, "memory with no name")
+
+
+def _added_place(named: str) -> str | None:
+    word, at, place = named.partition("@")
+    return place if at and word.isidentifier() else None
+
+
+def _reaches(run: Run, named: str) -> bool:
+    added = run.columns["added"]
+    if named in run.schedule.added:
+        place = Place.parse(named.partition("@")[2])
+        frames = [frame for site in _sites(run, added) for frame in site.frames]
+    else:
+        # An access that is also strengthened shows only that.
+        place, sites = Place.parse(named), _sites(run, run.columns["disabled"] | added)
+        frames = [site.written_at for site in sites if site.is_barrier]
+    return any(place.covers(frame, run.source_line) for frame in frames)
+
+
+def _caller(call: Syscall) -> str:
+    return f"{'outside the race' if call.thread is None else f'thread{call.thread}'}: {call.name}"
+
+
+def _result(value: int) -> str:
+    if -value in errno.errorcode:
+        return f"-{errno.errorcode[-value]}"
+    return str(value) if abs(value) < _DECIMAL_LIMIT else hex(value)

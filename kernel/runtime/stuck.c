@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Telling stuck from slow, by the kernel's state and never by a clock. A race is stuck if each
+ * unfinished thread is asleep or loops for ever, and nothing else is left that could change that.
+ */
+#include <linux/rcupdate.h>
+#include <linux/workqueue.h>
+
+#include "runtime.h"
+
+/* Each sample hashes a stack, so a thread that is only slow gets a few for each look. */
+#define SAMPLES_A_LOOK 1024
+
+/* Each stage takes one look, and any progress leads back to the first. */
+static enum { THREADS_MOVE, RCU_DRAINS, NOTHING_CAN_WAKE } stage;
+
+static struct {
+	bool asleep;
+	unsigned long sleeps, laps;
+} last_seen[KCONC_MAX_THREADS];
+static u32 last_progress;
+
+static void drain_rcu(struct work_struct *unused)
+{
+	synchronize_rcu();
+	rcu_barrier();
+}
+
+static DECLARE_WORK(rcu_drain, drain_rcu);
+
+void kconc_stuck_reset(void)
+{
+	stage = THREADS_MOVE;
+	memset(last_seen, 0, sizeof(last_seen));
+}
+
+static bool waits_as_before(struct kconc_thread *thread)
+{
+	typeof(last_seen[0]) before = last_seen[thread->id], now = {
+		.asleep = !kconc_can_run(thread->id),
+		.sleeps = thread->task->nvcsw,
+		.laps = READ_ONCE(thread->loop.laps),
+	};
+
+	last_seen[thread->id] = now;
+	WRITE_ONCE(thread->loop.samples_left, SAMPLES_A_LOOK);
+	return now.asleep == before.asleep && now.sleeps == before.sleeps &&
+	       (now.asleep || now.laps != before.laps);
+}
+
+static bool all_wait(bool *blocks_rcu)
+{
+	u32 progress = READ_ONCE(kconc_progress);
+	bool waits = progress == last_progress;
+
+	last_progress = progress;
+	for (u32 id = 0; id < kconc_window->request.thread_count; id++) {
+		struct kconc_thread *thread = &kconc_threads[id];
+
+		if (READ_ONCE(thread->state) == KCONC_THREAD_DONE)
+			continue;
+		waits &= thread->started && waits_as_before(thread);
+		*blocks_rcu |= !last_seen[id].asleep && !thread->loop.yields;
+	}
+	return waits;
+}
+
+/* Call now and then. How often changes only how soon the answer comes. */
+bool kconc_race_is_stuck(void)
+{
+	bool blocks_rcu = false;
+
+	if (!all_wait(&blocks_rcu)) {
+		stage = THREADS_MOVE;
+		return false;
+	}
+	switch (stage) {
+	case THREADS_MOVE:
+		if (!blocks_rcu)
+			queue_work_on(0, system_wq, &rcu_drain);
+		stage = RCU_DRAINS;
+		return false;
+	case RCU_DRAINS:
+		if ((blocks_rcu || !work_busy(&rcu_drain)) && !kconc_has_wakers())
+			stage = NOTHING_CAN_WAKE;
+		return false;
+	case NOTHING_CAN_WAKE:
+		break;
+	}
+	return !kconc_has_wakers();
+}

@@ -1,0 +1,133 @@
+//===- Calls.cpp - What the kernel's functions do, by name ----------------===//
+// SPDX-License-Identifier: MIT
+//===----------------------------------------------------------------------===//
+
+#include "Calls.h"
+#include "Assembly.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Regex.h"
+
+using namespace llvm;
+using namespace kconc;
+
+static StringRef calleeOf(const Instruction &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  return Callee ? Callee->getName() : "";
+}
+
+static bool isWord(const Value *V) {
+  return V->getType()->isPointerTy() || V->getType()->isIntegerTy(64);
+}
+
+/// Lock calls are events and scheduling points. What they order is seen in the
+/// atomics that implement them.
+static std::optional<Hook> lockHook(CallInst &Call, StringRef Callee) {
+  static const Regex Takes(
+      "^(_raw_(spin|read|write)_(try)?lock|_?mutex_(try)?lock|down_(read|write))"
+      "(_(irq|irqsave|bh|io|interruptible|killable|trylock|nested|nest_lock))*$");
+  static const Regex Drops("^(_raw_(spin|read|write)_unlock(_irq|_irqrestore|"
+                           "_bh)?|mutex_unlock|up_(read|write))$");
+  if (Call.arg_empty() || (!Takes.match(Callee) && !Drops.match(Callee)))
+    return std::nullopt;
+
+  Hook H = Drops.match(Callee) ? Hook{&Call, KCONC_UNLOCK, KCONC_RELEASE}
+                               : Hook{&Call, KCONC_LOCK, KCONC_ACQUIRE};
+  H.Pointer = &Call.getArgOperandUse(0);
+  if (Callee.contains("_read"))
+    H.Flags |= KCONC_SITE_SHARED;
+  if (Callee.contains("trylock")) {
+    H.Flags |= KCONC_SITE_TRY;
+    H.Result = LockResult::NonZero;
+  } else if (Callee.contains("interruptible") || Callee.contains("killable")) {
+    H.Result = LockResult::Zero;
+  }
+  return H;
+}
+
+static std::optional<Hook> freeHook(CallInst &Call, StringRef Callee) {
+  static const Regex Frees("^(kv?free(_const|_sensitive)?|vfree|kmem_cache_free|"
+                           "(__)?free_pages(_exact)?)$");
+  unsigned Argument = Callee == "kmem_cache_free";
+  if (!Frees.match(Callee) || Argument >= Call.arg_size() ||
+      !isWord(Call.getArgOperand(Argument)))
+    return std::nullopt;
+  Hook H{&Call, KCONC_FREE};
+  H.Operand = Call.getArgOperand(Argument);
+  return H;
+}
+
+/// KASAN says how much was allocated, so a call that matches by chance is harmless.
+static std::optional<Hook> allocHook(CallInst &Call, StringRef Callee) {
+  static const Regex Allocates(
+      "^_*((k|kv|v)(m|c|z|re)alloc|kmem_cache_alloc|k?v?(mem|strn?)dup|"
+      "get_(free|zeroed)_page|alloc_pages)");
+  if (!Allocates.match(Callee) || !isWord(&Call))
+    return std::nullopt;
+  return Hook{&Call, KCONC_ALLOC};
+}
+
+std::optional<Hook> kconc::namedCallHook(CallInst &Call, StringRef Callee) {
+  for (auto *Find : {lockHook, freeHook, allocHook})
+    if (std::optional<Hook> H = Find(Call, Callee))
+      return H;
+  return std::nullopt;
+}
+
+std::optional<Deferral> kconc::deferralAt(Instruction &I) {
+  using Argument = std::pair<kconc_deferred, unsigned>;
+  auto [What, Index] =
+      StringSwitch<Argument>(calleeOf(I))
+          .Cases("kthread_create_on_node", "kthread_create_on_cpu",
+                 {KCONC_DEFERS_FUNCTION, 0})
+          .Cases("call_rcu", "call_rcu_hurry", "call_rcu_tasks",
+                 "call_rcu_tasks_trace", {KCONC_DEFERS_FUNCTION, 1})
+          .Case("call_srcu", {KCONC_DEFERS_FUNCTION, 2})
+          .Case("queue_rcu_work", {KCONC_DEFERS_WORK, 1})
+          .Cases("queue_work_on", "queue_work_node", "queue_delayed_work_on",
+                 "mod_delayed_work_on", {KCONC_DEFERS_WORK, 2})
+          .Cases("kthread_queue_work", "kthread_queue_delayed_work",
+                 "kthread_mod_delayed_work", {KCONC_DEFERS_KTHREAD_WORK, 1})
+          .Cases("mod_timer", "timer_reduce", "add_timer", "add_timer_on",
+                 "add_timer_local", "add_timer_global", {KCONC_DEFERS_TIMER, 0})
+          .Case("hrtimer_start_range_ns", {KCONC_DEFERS_HRTIMER, 0})
+          .Cases("__tasklet_schedule", "__tasklet_hi_schedule",
+                 {KCONC_DEFERS_TASKLET, 0})
+          .Cases("irq_work_queue", "irq_work_queue_on",
+                 {KCONC_DEFERS_IRQ_WORK, 0})
+          .Case("task_work_add", {KCONC_DEFERS_TASK_WORK, 1})
+          .Cases("__napi_schedule", "__napi_schedule_irqoff",
+                 {KCONC_DEFERS_NAPI, 0})
+          .Case("wake_up_process", {KCONC_DEFERS_TASK, 0})
+          .Default({KCONC_DEFERS_FUNCTION, ~0u});
+  auto *Call = dyn_cast<CallInst>(&I);
+  if (!Call || Index >= Call->arg_size() ||
+      !Call->getArgOperand(Index)->getType()->isPointerTy())
+    return std::nullopt;
+  return Deferral{&I, What, Call->getArgOperand(Index)};
+}
+
+bool kconc::readsClock(const Instruction &I) {
+  static const Regex Clock("^(ktime_get|(local|sched)_clock|get_jiffies_64)");
+  if (const auto *Load = dyn_cast<LoadInst>(&I)) {
+    StringRef Variable = Load->getPointerOperand()->getName();
+    return Variable == "jiffies" || Variable == "jiffies_64";
+  }
+  return isTimeStampRead(I) || (isa<CallInst>(I) && Clock.match(calleeOf(I)));
+}
+
+bool kconc::isCondResched(const Instruction &I) {
+  return calleeOf(I).contains("cond_resched");
+}
+
+bool kconc::isDelayLoop(const Function &F) {
+  return F.getName() == "delay_tsc" || F.getName().starts_with("delay_halt");
+}
+
+bool kconc::mustOrderNothing(const Function &F) {
+  static const Regex Name(
+      "^(__might_(sleep|resched|fault)|rcu_is_watching|debug_lockdep_rcu_enabled|"
+      "rcu_read_lock_([a-z]+_)?held|rcu_lockdep_current_cpu_online|"
+      "_printk(_deferred)?|vprintk(_[a-z]+)?|__printk_ratelimit)$");
+  return Name.match(F.getName());
+}

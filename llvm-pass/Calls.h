@@ -1,0 +1,36 @@
+//===- Calls.h - What the kernel's functions do, by name --------*- C++ -*-===//
+// SPDX-License-Identifier: MIT
+//===----------------------------------------------------------------------===//
+
+#ifndef KCONC_CALLS_H
+#define KCONC_CALLS_H
+
+#include "Hooks.h"
+#include "llvm/IR/Instructions.h"
+
+namespace kconc {
+
+/// The hook of a call that takes or drops a lock, allocates or frees.
+std::optional<Hook> namedCallHook(llvm::CallInst &Call, llvm::StringRef Callee);
+
+/// A call that hands a function to the kernel, to be run later.
+struct Deferral {
+  llvm::Instruction *At;
+  kconc_deferred What;
+  llvm::Value *Object;
+};
+
+std::optional<Deferral> deferralAt(llvm::Instruction &I);
+
+bool readsClock(const llvm::Instruction &I);
+bool isCondResched(const llvm::Instruction &I);
+
+/// Whether \p F is the loop behind udelay().
+bool isDelayLoop(const llvm::Function &F);
+
+/// Whether \p F only checks or prints. Correct code relies on no order from it.
+bool mustOrderNothing(const llvm::Function &F);
+
+} // namespace kconc
+
+#endif

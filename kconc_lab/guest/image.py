@@ -59,7 +59,10 @@ def _add_call(image: bytearray, at: int, call: Call, homes: dict[int, tuple[int,
     for region, offset in offsets.items():
         for use in region.uses:
             home, size = homes[use.variable]
-            copies.append((home, offset + use.offset, min(size, use.size)))
+            base = use.digits.base if use.digits else 0
+            prefix = len("0x") if base == 16 else 0
+            digits = use.size - prefix if base else 0
+            copies.append((home, offset + use.offset + prefix, min(size, use.size), base, digits))
         homes |= {slot.variable: (offset + slot.offset, slot.size) for slot in region.makes}
     if call.result is not None and call.syscall.result:
         homes[call.result] = at + _RESULT, WORD

@@ -10,6 +10,7 @@ from kconc_lab.programs.types import WORD
 from kconc_lab.programs.writing import call_lines, variable_names
 
 _HEAD = """\
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -66,7 +67,12 @@ def _statements(call: Call, names: dict[int, str]) -> Iterator[str]:
         for offset, target in region.pointers.items():
             yield f"memcpy({name} + {offset}, &(char *){{ {buffers[target]} }}, {WORD});"
         for use in region.uses:
-            yield f"memcpy({name} + {use.offset}, &{names[use.variable]}, {use.size});"
+            place, variable = f"{name} + {use.offset}", names[use.variable]
+            if use.digits:
+                text = f'char text[{use.size + 1}]; sprintf(text, "{use.digits.form}", {variable});'
+                yield f"{{ {text} memcpy({place}, text, {use.size}); }}"
+            else:
+                yield f"memcpy({place}, &{variable}, {use.size});"
 
     arguments = {
         offset: _long(int.from_bytes(registers.data[offset : offset + WORD], "little"))

@@ -36,6 +36,7 @@ class Slot:
     offset: int
     size: int
     variable: int
+    digits: Digits | None = None
 
 
 @dataclass(eq=False)
@@ -69,6 +70,8 @@ def lay_out(call: Call) -> Region:
 def _put(region: Region, part: Part, outer: tuple[Part, ...], in_register: bool = False) -> None:
     kind, value, start = part.type, part.value, len(region.data)
     if isinstance(kind, Digits):
+        if isinstance(value, Use):
+            region.uses.append(Slot(start, kind.size, value.variable, kind))
         region.data += (kind.form % (_number(part, outer) % (1 << 64))).encode()
     elif isinstance(kind, Scalar):
         size = WORD if in_register and not kind.big_endian else kind.size

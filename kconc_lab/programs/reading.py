@@ -180,9 +180,6 @@ class _Reader:
             ):
                 self._made_here[item.name] = variable = self._new_variable()
                 return Made(variable, inner.number)
-            case Digits() as digits, "name":
-                self._note(f"{item.name} cannot be written as text, so {name} has -1 in its place")
-                return digits.specials[0]
             case _, "made":
                 self._note(f"{name} gives no resource, so {item.name} has its default")
                 return self._value(kind, inner, direction, name)

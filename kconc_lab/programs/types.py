@@ -54,6 +54,10 @@ class Digits(Resource):
 
     form: str = ""
 
+    @property
+    def base(self) -> int:
+        return {"u": 10, "x": 16, "o": 8}[self.form[-1]]
+
 
 @dataclass(frozen=True)
 class Buffer:

@@ -18,11 +18,16 @@ enum kconc_program_flag {
 	KCONC_PROGRAM_ALONE = 2		/* it needs a process of its own, with no threads */
 };
 
-/* Brings a resource to where a call uses it. Both are offsets into the image. */
+/*
+ * Brings a resource of @size bytes to where a call uses it. Both are offsets into the image.
+ * With a @base it is written as text, in that many @digits.
+ */
 struct kconc_copy {
 	unsigned int from;
 	unsigned int to;
 	unsigned int size;
+	unsigned int base;
+	unsigned int digits;
 };
 
 struct kconc_program_call {

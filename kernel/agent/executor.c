@@ -27,6 +27,15 @@ static volatile unsigned long *blocks;
 static unsigned int thread_count;
 static bool is_tidy;
 
+static void copy_resource(const struct kconc_copy *copy)
+{
+	unsigned long long value = 0;
+
+	memcpy(copy->base ? (void *)&value : image + copy->to, image + copy->from, copy->size);
+	for (unsigned int n = copy->digits; n--; value /= copy->base)
+		image[copy->to + n] = "0123456789abcdef"[value % copy->base];
+}
+
 static void make_call(struct kconc_program_call *call)
 {
 	const struct kconc_copy *copies = (void *)(image + call->copies);
@@ -34,7 +43,7 @@ static void make_call(struct kconc_program_call *call)
 	long result;
 
 	for (unsigned int n = 0; n < call->copy_count; n++)
-		memcpy(image + copies[n].to, image + copies[n].from, copies[n].size);
+		copy_resource(&copies[n]);
 	result = syscall(call->number, a[0], a[1], a[2], a[3], a[4], a[5]);
 	call->error = result == -1 ? errno : 0;
 	call->blocks = blocks[0];

@@ -140,3 +140,11 @@ def test_a_call_that_a_race_makes_long_is_no_lockup(guest, monkeypatch):
     monkeypatch.setattr(guest, "timeout", 1)
     with pytest.raises(ScenarioError, match="may only be slow"):
         hunt(guest, program, runs=60)
+
+
+@pytest.mark.parametrize("form", ["DEC", "HEX", "OCT"])
+def test_a_resource_can_be_written_as_text(guest, form):
+    # Two descriptors give two names, so the second folder is new. The third is not.
+    made = [f'mkdir(&AUTO=ANY=[@ANYRES{form}=r{n}, @ANYBLOB="00"], 0x0)' for n in (0, 1, 0)]
+    text = "\n".join(["r0 = eventfd(0x0)", "r1 = eventfd(0x0)", *made])
+    assert guest.cover(Program.parse(text)).errors[2:] == (0, 0, errno.EEXIST)

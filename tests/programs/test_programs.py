@@ -184,7 +184,7 @@ def test_an_unknown_variant_that_says_everything_is_made(line, ours, data):
         ("@ANYRESHEX=0x2a", b"0x000000000000002a"),
         ("@ANYRESOCT=0x2a", b"00000000000000000000052"),
         ("@ANYRESDEC", b"18446744073709551615"),
-        ("@ANYRESOCT=r1", b"01777777777777777777777"),
+        ("@ANYRESOCT=r1", b"0" * 23),
         ("@ANYPTR", bytes(8)),
         (f'@ANYPTR64={AT}=ANY=[@ANYBLOB="01"]', bytes(8)),
     ],

@@ -9,7 +9,7 @@ from kconc_lab.fuzzing.shrinking import with_plain_buffers, without_needless_cal
 from kconc_lab.hunting.replay import replay, schedule_on
 from kconc_lab.hunting.triage import triage
 from kconc_lab.programs.calls import Calls
-from kconc_lab.programs.program import Program
+from kconc_lab.programs.program import Program, program_in
 from kconc_lab.reports import same_crash
 
 _REPLAYS = 5
@@ -24,7 +24,8 @@ class Refine(BurstJob):
 
     def work(self, fuzzer: Fuzzer) -> None:
         original, schedule = self.suspect.scenario, schedule_on(fuzzer, self.suspect)
-        program = Program.parse(original.source)
+        program = program_in(original)
+        assert program
         failure: Run | None = None
 
         def fails(calls: Calls) -> bool:

@@ -147,6 +147,13 @@ static void count_repeat(struct kconc_thread *thread, const struct kconc_event *
 	*recent = seen;
 }
 
+/* Call before a read. */
+void kconc_yield_if_waiting(struct kconc_thread *thread)
+{
+	if (thread->repeats >= MAX_REPEATS || ++thread->loads >= MAX_LOADS)
+		kconc_spun(thread);
+}
+
 const void *kconc_traced_load(struct kconc_thread *thread, const struct kconc_site *site,
 			      const void *address, size_t size)
 {
@@ -156,8 +163,7 @@ const void *kconc_traced_load(struct kconc_thread *thread, const struct kconc_si
 	struct kconc_read read;
 	u32 age;
 
-	if (thread->repeats >= MAX_REPEATS || ++thread->loads >= MAX_LOADS)
-		kconc_spun(thread);
+	kconc_yield_if_waiting(thread);
 	event = describe(thread, site, address, size);
 	if (trace_if_bad(thread, event) || trace_if_parallel(thread, event, 0))
 		return address;
@@ -234,7 +240,9 @@ void kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *si
 	if (!(site->flags & KCONC_SITE_VALUE))
 		thread->unsettled = recorded ?: memcpy(&thread->lost_store, &event, sizeof(event));
 	kconc_progress += size > sizeof(u64) || (!thread->unsettled && event.value != event.other);
-	thread->repeats = 0;
+	/* An update that changes nothing is a way to wait, which shows once it has settled. */
+	if (site->kind != KCONC_UPDATE)
+		thread->repeats = 0;
 }
 
 void kconc_traced_barrier(struct kconc_thread *thread, const struct kconc_site *site)

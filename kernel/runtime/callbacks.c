@@ -117,6 +117,10 @@ void __kconc_store(const struct kconc_site *site, void *address, unsigned long s
 	if (!thread)
 		return;
 	arrive_alone(thread, site, site->kind == KCONC_UPDATE ? address : NULL, address, size, operand);
+	if (site->kind == KCONC_UPDATE && is_traced(site, address)) {
+		kconc_loop_look(thread);
+		kconc_yield_if_waiting(thread);
+	}
 	write(thread, site, address, size, operand);
 	kconc_leave(thread);
 }
@@ -183,6 +187,10 @@ void __kconc_lock_begin(const struct kconc_site *site, const void *lock)
 		thread->drained = true;
 		thread->unlocking = site;
 	}
+	if (site->flags & KCONC_SITE_TRY) {
+		kconc_loop_look(thread);
+		kconc_yield_if_waiting(thread);
+	}
 	thread->advanced_before_lock = thread->gate.advanced;
 	kconc_leave(thread);
 }
@@ -197,6 +205,7 @@ void __kconc_lock_end(const struct kconc_site *site, const void *lock, unsigned 
 	if (is_traced(site, NULL)) {
 		if (site->kind == KCONC_LOCK)
 			trace_lock(thread, site, lock, succeeded);
+		thread->repeats += !succeeded;
 		thread->passed[0] = kconc_site_id(site);
 		thread->unlocking = NULL;
 	}

@@ -232,6 +232,7 @@ void kconc_traced_barrier(struct kconc_thread *thread, const struct kconc_site *
 void kconc_untraced_access(struct kconc_thread *thread, const struct kconc_site *site,
 			   const void *address, size_t size, u64 operand);
 void kconc_arrive(struct kconc_thread *thread, u32 site);
+void kconc_yield_if_waiting(struct kconc_thread *thread);
 void kconc_note_unseen(struct kconc_thread *thread);
 
 /* scenario.c */

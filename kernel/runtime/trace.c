@@ -171,5 +171,7 @@ void kconc_settle(struct kconc_thread *thread)
 		return;
 	store->value = kconc_first_bytes((const void *)store->address, store->size);
 	kconc_progress += store->value != store->other;
+	if (store->kind == KCONC_UPDATE)
+		thread->repeats = store->value == store->other ? thread->repeats + 1 : 0;
 	thread->unsettled = NULL;
 }

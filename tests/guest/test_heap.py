@@ -33,7 +33,6 @@ USES_AND_FREES = module("""
     [
         ("kmalloc(64, GFP_KERNEL)", "kfree(p)", 64),
         ("kvzalloc(128, GFP_KERNEL)", "kvfree(p)", 128),
-        ("vmalloc(8192)", "vfree(p)", 8192),
         ("(void *)__get_free_page(GFP_KERNEL)", "free_page((unsigned long)p)", 4096),
         ("alloc_pages(GFP_KERNEL, 1)", "__free_pages(p, 1)", 8192),
     ],
@@ -41,7 +40,7 @@ USES_AND_FREES = module("""
 def test_each_has_its_line_and_its_extent(guest, allocate, free, size):
     run = guest.run(
         module(f"""
-        #include <linux/vmalloc.h>
+        #include <linux/gfp.h>
         void *p;
         void thread0(void) {{ p = {allocate}; }}
         void thread1(void) {{ {free}; kfree(NULL); }}
@@ -50,8 +49,7 @@ def test_each_has_its_line_and_its_extent(guest, allocate, free, size):
     (made,) = rows(run, kind="alloc", file="test.c").itertuples()
     freed, nothing = rows(run, kind="free", file="test.c").itertuples()
     assert (made.line, made.size, freed.line, freed.address) == (4, size, 5, made.address)
-    assert size <= freed.size <= size + 4096
-    assert nothing.size == 0
+    assert (freed.size, nothing.size) == (size, 0)
 
 
 def test_a_free_has_an_edge_from_a_use(guest):

@@ -13,11 +13,11 @@ def meet_the_writer(guest, monkeypatch, then, timeout):
     scenario = module(f"""
         #include <linux/completion.h>
         #include <linux/delay.h>
-        static int seq, flag;
+        int seq, flag;
         static DECLARE_COMPLETION(done);
         static DEFINE_SPINLOCK(lock);
         static void fire(struct timer_list *t) {{ WRITE_ONCE(flag, 1); complete(&done); }}
-        static void slowly(struct work_struct *w) {{ mdelay(3000); complete(&done); }}
+        static void slowly(struct work_struct *w) {{ msleep(9000); complete(&done); }}
         static DEFINE_TIMER(timer, fire);
         static DECLARE_WORK(work, slowly);
         void thread0(void) {{ WRITE_ONCE(seq, 1); WRITE_ONCE(seq, 2); }}
@@ -37,11 +37,13 @@ def meet_the_writer(guest, monkeypatch, then, timeout):
         ("while (!READ_ONCE(flag)) udelay(1);", "soft lockup in thread1"),
         ("while (!READ_ONCE(flag)) cond_resched();", "soft lockup in thread1"),
         ("while (!xchg(&flag, 0));", "soft lockup in thread1"),
+        ("while (!cmpxchg(&flag, 1, 0));", "soft lockup in thread1"),
+        ("spin_lock(&lock); while (!spin_trylock(&lock));", "soft lockup in thread1"),
         ("while (!flag) { spin_lock(&lock); spin_unlock(&lock); }", "soft lockup in thread1"),
     ],
 )
 def test_a_wait_that_nothing_can_end_is_reported(guest, monkeypatch, then, title):
-    assert meet_the_writer(guest, monkeypatch, then, 60).report.title == title
+    assert meet_the_writer(guest, monkeypatch, then, 30).report.title == title
 
 
 @pytest.mark.parametrize(
@@ -62,3 +64,9 @@ def test_a_wait_that_would_end_is_cut_short_and_not_reported(guest, monkeypatch,
     run = meet_the_writer(guest, monkeypatch, then, 0.8)
     assert (run.report, run.timed_out) == (None, True)
     assert any("allow more time with --timeout" in warning for warning in run.warnings)
+
+
+@pytest.mark.parametrize("wait", ["xchg(&seq, 1) == 1", "cmpxchg(&seq, 2, 2) != 2"])
+def test_a_thread_that_waits_by_updates_hands_over(guest, monkeypatch, wait):
+    run = meet_the_writer(guest, monkeypatch, f"while ({wait});", 5)
+    assert (run.report, run.timed_out) == (None, False)

@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 
@@ -77,3 +78,17 @@ def test_imports_point_one_way():
         if (layer := module.split(".")[1]) in folders:
             assert used.split(".")[1] in {layer, *nx.descendants(layers, layer)}, module
     assert not list(nx.simple_cycles(graph))
+
+
+def test_the_runtimes_files_call_one_way():
+    texts = {file.name: file.read_text() for file in ROOT.glob("kernel/runtime/*.c")}
+    defined = re.compile(r"(?m)^\w[^(;]*\b(kconc_\w+)\([^;{]*\n\{")
+    homes = {function: name for name, text in texts.items() for function in defined.findall(text)}
+    calls = nx.DiGraph(
+        (name, homes[function])
+        for name, text in texts.items()
+        for function in re.findall(r"(kconc_\w+)\(", text)
+        if homes.get(function, name) != name
+    )
+    assert calls.has_edge("step.c", "turn.c")
+    assert not list(nx.simple_cycles(calls))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from kconc_lab.core.errors import InputError
+from kconc_lab.core.schedule import FENCES
 from kconc_lab.core.site import Frame, Site
 
 _PLACE = re.compile(r"\s*(.+?)\s*:\s*(?:(\d+)|([A-Za-z_]\w*)(?:\(\))?(?:~(.+?))?)\s*")
@@ -45,3 +46,37 @@ class Place:
             and self.is_in_file(frame)
             and (not self.text or self.text in source_line(frame))
         )
+
+
+UPGRADES = {"release": ("store", "update"), "acquire": ("load", "update")}
+"""The kinds of access that can be made a release, and an acquire."""
+
+
+@dataclass(frozen=True)
+class AddedBarrier:
+    """BARRIER@PLACE: a fence just before a line, or a release or an acquire on its access."""
+
+    word: str
+    place: str
+
+    @classmethod
+    def parse(cls, text: str) -> AddedBarrier:
+        word, _, place = text.partition("@")
+        if word not in (*FENCES, *UPGRADES) or not _PLACE.fullmatch(place):
+            raise InputError(
+                f"{text!r} is not a barrier to add. Write BARRIER@path.c:LINE, where "
+                f"BARRIER is one of {', '.join([*FENCES, *UPGRADES])}."
+            )
+        if (parsed := Place.parse(place)).function and not parsed.text:
+            raise InputError(f"{place} names a function, but a line is needed: path.c:LINE.")
+        return cls(word, place)
+
+    @property
+    def order(self) -> str:
+        """Its strength, as a trace names it."""
+        return self.word.removeprefix("smp_")
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The kinds of access that it strengthens, which are none for a fence."""
+        return UPGRADES.get(self.word, ())

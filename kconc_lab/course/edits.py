@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 
-from kconc_lab.core.place import Place
+from kconc_lab.core.place import AddedBarrier, Place
 from kconc_lab.core.schedule import FENCES
 from kconc_lab.core.site import Frame
 from kconc_lab.litmus import Test
@@ -35,9 +35,9 @@ class Rewritten(Exception):
 def with_additions(test: Test, added: Iterable[str]) -> Test:
     """Put in barriers, written BARRIER@PLACE, where the embedded machine has accepted them."""
     for addition in added:
-        kind, _, place = addition.partition("@")
-        where = Place.parse(place.replace("\\", "/"))
-        test = with_barriers(test, list(_barriers_at(test, kind, where)))
+        barrier = AddedBarrier.parse(addition)
+        where = Place.parse(barrier.place.replace("\\", "/"))
+        test = with_barriers(test, list(_barriers_at(test, barrier.word, where)))
     return test
 
 

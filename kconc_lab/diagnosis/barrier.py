@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kconc_lab.core.site import Site
-
-_TIERS = (("smp_mb",), ("release", "acquire"), ("smp_wmb", "smp_rmb"))
+from kconc_lab.litmus.fixes.cheapest import COSTS
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,5 @@ class Barrier:
 Fix = tuple[Barrier, ...]
 
 
-def cost(fix: Iterable[Barrier]) -> tuple[int, ...]:
-    """Count full barriers first, then releases and acquires, then the one-sided fences."""
-    words = [barrier.barrier for barrier in fix]
-    return tuple(sum(word in tier for word in words) for tier in _TIERS)
+def cost(fix: Iterable[Barrier]) -> int:
+    return sum(COSTS[barrier.barrier] for barrier in fix)

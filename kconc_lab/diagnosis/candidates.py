@@ -1,27 +1,41 @@
 """The barriers that could break a cycle."""
 
-import itertools
-from collections.abc import Iterator
+import heapq
+from collections.abc import Callable, Iterator, Sequence
 
 from kconc_lab.core.site import Frame
-from kconc_lab.diagnosis.barrier import Barrier, Fix
+from kconc_lab.diagnosis.barrier import Barrier, Fix, cost
 from kconc_lab.diagnosis.cycle import Cycle, Pair
-from kconc_lab.diagnosis.export import lkmm_allows
+from kconc_lab.diagnosis.export import lkmm_forbids_all
+from kconc_lab.litmus.errors import LitmusLimitError
+from kconc_lab.litmus.fixes.cheapest import Choice, cheapest_sets
 from kconc_lab.trace.event import Event
 
 
-def candidates(cycle: Cycle) -> list[Fix]:
-    """List each barrier alone, then their combinations over the pairs that LKMM wants ordered."""
-    options = [list(dict.fromkeys(_options(cycle, pair))) for pair in cycle.pairs]
-    singles = [(barrier,) for barriers in options for barrier in barriers]
+def candidates(cycles: Sequence[Cycle], is_needless: Callable[[Fix], bool]) -> Iterator[Fix]:
+    """Yield, cheapest first, each barrier alone and each set with which LKMM forbids the cycles.
 
-    def is_needed(mine: list[Barrier]) -> bool:
-        others = (barrier for barriers in options if barriers is not mine for barrier in barriers)
-        return lkmm_allows(cycle, tuple(b for b in others if b.barrier == "smp_mb"))
+    `is_needless` is asked afresh about each set, and must hold for the supersets too.
+    """
+    every = (option for cycle in cycles for pair in cycle.pairs for option in _options(cycle, pair))
+    options = list(dict.fromkeys(every))
 
-    needed = [barriers for barriers in options if is_needed(barriers)]
-    combined = (tuple(dict.fromkeys(fix)) for fix in itertools.product(*needed)) if needed else ()
-    return list(dict.fromkeys([*singles, *combined]))
+    def pick(choice: Choice) -> Fix:
+        return tuple(options[index] for index in sorted(choice))
+
+    def works(choice: Choice) -> bool:
+        return bool(choice) and lkmm_forbids_all(cycles, pick(choice))
+
+    def may_work(choice: Choice) -> bool:
+        try:
+            return works(choice)
+        except LitmusLimitError:
+            return True
+
+    costs = [cost([option]) for option in options]
+    sets = cheapest_sets(costs, works, may_work, lambda choice: is_needless(pick(choice)))
+    singles = sorted(((option,) for option in options), key=cost)
+    return (fix for fix in heapq.merge(singles, map(pick, sets), key=cost) if not is_needless(fix))
 
 
 def _options(cycle: Cycle, pair: Pair) -> Iterator[Barrier]:

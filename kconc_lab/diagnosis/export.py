@@ -7,6 +7,7 @@ Any other is left out, which can only make LKMM ask for more barriers.
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kconc_lab import litmus
@@ -39,6 +40,10 @@ def as_litmus(cycle: Cycle, fix: Fix = ()) -> str:
 def lkmm_allows(cycle: Cycle, fix: Fix = ()) -> bool:
     """Whether exact LKMM allows the failing run, given the fix."""
     return litmus.check(litmus.parse(as_litmus(cycle, fix))).observation != "Never"
+
+
+def lkmm_forbids_all(cycles: Iterable[Cycle], fix: Fix) -> bool:
+    return not any(lkmm_allows(cycle, fix) for cycle in cycles)
 
 
 def _is_indivisible_load(event: Event) -> bool:

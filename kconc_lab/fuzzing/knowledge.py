@@ -36,7 +36,7 @@ class Knowledge:
         self.segments, self.backlog = Bitmap(SEGMENT_BITS), Backlog()
         self.sightings: Counter[str] = Counter()
         self.unconfirmed: dict[str, Found] = {}
-        self.account = Account(dict.fromkeys((*settings.base.without, *settings.base.added), False))
+        self.account = Account.before(settings.base)
         self.found = {
             finding.title: Found(finding, 0, 0, file)
             for file, finding in folder.findings("findings").items()

@@ -11,7 +11,7 @@ from kconc_lab.core.columns import Columns
 from kconc_lab.core.errors import ScenarioError
 from kconc_lab.core.report import Report
 from kconc_lab.core.run import Returned, Run, Syscall
-from kconc_lab.core.schedule import Directive, Point, Schedule, Switch
+from kconc_lab.core.schedule import Directive, Schedule
 from kconc_lab.core.site import Frame
 from kconc_lab.guest.home import Home
 from kconc_lab.guest.image import returns_in
@@ -37,19 +37,6 @@ class Outcome:
     def columns(self) -> Columns:
         count = min(self._reply.event_count, lib.KCONC_MAX_EVENTS)
         return decode(self._window.events, count, self._prepared.threads)
-
-    def chosen(self) -> tuple[Switch, ...]:
-        """List the switches that a policy made."""
-        first = min(self._window.request.directive_count, lib.KCONC_MAX_DIRECTIVES)
-        last = min(first + self._reply.chosen_count, lib.KCONC_MAX_DIRECTIVES)
-        return tuple(
-            Switch(
-                Point(d.thread, d.site, d.occurrence),
-                d.argument,
-                d.action == lib.KCONC_SWITCH_AFTER,
-            )
-            for d in self._window.directives[first:last]
-        )
 
     def so_far(
         self, schedule: Schedule, report: Report | None = None, missed: tuple[Directive, ...] = ()

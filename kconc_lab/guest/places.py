@@ -44,8 +44,6 @@ class Places:
     def accesses(self, named: str) -> list[Site]:
         """Find the traced accesses, barriers and lock calls of a line, inlined calls included."""
         place = Place.parse(named)
-        if place.function and not place.text:
-            raise InputError(f"{named} names a function, but a line is needed: path.c:LINE.")
         place, in_file = self._in_file(place)
         in_file = [site for site in in_file if site.kind != "alloc"]
         found = [s for s in in_file if any(self._is_at(frame, place) for frame in s.frames)]

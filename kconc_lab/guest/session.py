@@ -16,9 +16,15 @@ from kconc_lab.guest.image import Covered, coverage_in, image_of
 from kconc_lab.guest.instructions import is_instruction
 from kconc_lab.guest.link import Link
 from kconc_lab.guest.outcome import Outcome
-from kconc_lab.guest.plan import GuestDirective, policy_fields
 from kconc_lab.guest.prepared import Prepared
 from kconc_lab.native._trace import ffi, lib
+from kconc_lab.native.directives import (
+    RawDirective,
+    chosen_in,
+    missed_in,
+    raw_policy,
+    write_directives,
+)
 from kconc_lab.programs.calls import Calls
 from kconc_lab.reports.console import parse_report
 
@@ -101,18 +107,15 @@ class Session:
                 return self.run(prepared, schedule, seconds, driver)
             if report and not was_used:
                 raise ScenarioError(f"setup() of {prepared.scenario.name} failed: {report!r}")
-        missed = tuple(
-            directive.origin
-            for index, directive in enumerate(directives)
-            if directive.origin and not self._window.directives[index].enforced
-        )
+        missed = missed_in(directives, self._window.directives)
         run = outcome.so_far(schedule, report, missed + enforced.missed)
         run = replace(run, warnings=run.warnings + enforced.warnings)
         run = outcome.judged(run, console, seconds)
         if not run.report and not reply.is_void and not run.timed_out:
             self.note(prepared.digest)
         if schedule.policy and not schedule.is_parallel:
-            return replace(run, schedule=replace(schedule, policy=None, switches=outcome.chosen()))
+            chosen = chosen_in(self._window.directives, len(directives), reply.chosen_count)
+            return replace(run, schedule=replace(schedule, policy=None, switches=chosen))
         return run
 
     def cover(self, executor: Prepared, calls: Calls, seconds: float) -> Covered:
@@ -194,29 +197,19 @@ class Session:
     def write_request(
         self,
         image: bytes,
-        directives: Sequence[GuestDirective],
+        directives: Sequence[RawDirective],
         order: Sequence[int],
         seconds: float,
         driver: int,
         policy: Policy | None = None,
     ) -> None:
         self._write_payload(image)
-        for index, directive in enumerate(directives):
-            point = directive.point
-            fields = [
-                point.site,
-                point.occurrence,
-                directive.argument,
-                point.thread,
-                directive.action,
-                0,
-            ]
-            self._window.directives[index] = fields
+        write_directives(directives, self._window.directives)
         request = self._window.request
         request.directive_count = len(directives)
         request.deadline_ms = int(seconds * 1000)
         request.driver = driver
-        request.policy = ffi.new("struct kconc_policy *", policy_fields(policy))[0]
+        request.policy = raw_policy(policy)[0]
         request.thread_count = len(order)
         request.order[0 : len(order)] = order
 

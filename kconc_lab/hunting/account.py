@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kconc_lab.core.place import Place
+from kconc_lab.core.place import AddedBarrier, Place
 from kconc_lab.core.run import Run, Syscall
+from kconc_lab.core.schedule import Schedule
 from kconc_lab.core.site import Site
 from kconc_lab.native.structs import Array
 from kconc_lab.trace.roles import FREES, ON_DATA, ON_LOCK
@@ -25,22 +26,29 @@ _DECIMAL_LIMIT = 1 << 24
 class Account:
     """`reached` says, for each place with a barrier off or added, whether a run executed it.
 
-    `shared` has the places at which the threads conflicted, by field; it is None if nobody looked.
-    `returned` has the results of each thread's system calls. Dictionaries with no values are
-    sets that keep their order.
+    `added` names those of them that were added. `shared` has the places at which the threads
+    conflicted, by field; it is None if nobody looked. `returned` has the results of each thread's
+    system calls. Dictionaries with no values are sets that keep their order.
     """
 
     reached: dict[str, bool] = field(default_factory=dict)
+    added: frozenset[str] = frozenset()
     shared: dict[str, dict[str, None]] | None = None
     returned: dict[str, dict[str, None]] = field(default_factory=dict)
     unraced: dict[str, None] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
     _shared_sites: set[int] = field(default_factory=set, repr=False, compare=False)
 
+    @classmethod
+    def before(cls, base: Schedule) -> Account:
+        """Begin with this schedule's barriers, none of them reached."""
+        return cls(dict.fromkeys((*base.without, *base.added), False), frozenset(base.added))
+
     def add(self, run: Run) -> None:
         """Take in the barriers that a run reached, what it left unraced, and its limits."""
         self.notes |= dict.fromkeys(run.warnings)
         self.unraced |= dict.fromkeys(run.unraced)
+        self.added |= frozenset(run.schedule.added)
         for named in (*run.schedule.without, *run.schedule.added):
             self.reached[named] = self.reached.get(named) or _reaches(run, named)
 
@@ -59,6 +67,7 @@ class Account:
 
     def merge(self, other: Account) -> None:
         """Take in what `add` gave another account."""
+        self.added |= other.added
         self.notes |= other.notes
         self.unraced |= other.unraced
         for named, reached in other.reached.items():
@@ -68,7 +77,7 @@ class Account:
         """Give the reasons why silence says next to nothing."""
         lines = [
             f"The barrier added as {named} never ran, so it was not tested."
-            if _added_place(named)
+            if named in self.added
             else f"The barrier at {named} never ran, so switching it off tested nothing."
             for named, reached in self.reached.items()
             if not reached
@@ -124,15 +133,10 @@ def _name_of(site: Site) -> str:
     return site.field or unnamed.get(site.kind, "memory with no name")
 
 
-def _added_place(named: str) -> str | None:
-    word, at, place = named.partition("@")
-    return place if at and word.isidentifier() else None
-
-
 def _reaches(run: Run, named: str) -> bool:
     added = run.columns["added"]
     if named in run.schedule.added:
-        place = Place.parse(named.partition("@")[2])
+        place = Place.parse(AddedBarrier.parse(named).place)
         frames = [frame for site in _sites(run, added) for frame in site.frames]
     else:
         # An access that is also strengthened shows only that.

@@ -1,4 +1,4 @@
-"""Build kconc_lab.native._trace: the guest's binary layouts, and the reading of a trace."""
+"""Build kconc_lab.native._trace: the guest's layouts and turn-taking, and reading a trace."""
 
 import re
 from pathlib import Path
@@ -14,6 +14,7 @@ HEADERS = (
     "kernel/abi/step.h",
     "kernel/abi/window.h",
     "kernel/abi/program.h",
+    "kernel/model/turns.h",
     *(f"{FOLDER}/{part}.h" for part in PARTS),
 )
 
@@ -29,7 +30,7 @@ ffibuilder.cdef("\n".join(map(_declarations, HEADERS)))
 ffibuilder.set_source(
     "kconc_lab.native._trace",
     "".join(f'#include "{header}"\n' for header in HEADERS),
-    sources=[f"{FOLDER}/{part}.c" for part in PARTS],
+    sources=["kernel/model/turns.c", *(f"{FOLDER}/{part}.c" for part in PARTS)],
     include_dirs=[".", "kernel"],
     depends=list(HEADERS),
 )

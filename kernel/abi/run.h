@@ -23,6 +23,11 @@ enum kconc_site_id {
 	/* Any other is the low 31 bits of the site's address, over its size. */
 };
 
+enum kconc_turn {
+	KCONC_NOT_STARTED = -2,
+	KCONC_NOBODY = -1
+};
+
 enum kconc_action {
 	KCONC_SWITCH_BEFORE,	/* to thread @argument */
 	KCONC_SWITCH_AFTER,

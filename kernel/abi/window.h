@@ -36,11 +36,6 @@ enum kconc_driver {
 	KCONC_BY_DEBUGGER
 };
 
-enum kconc_turn {
-	KCONC_NOT_STARTED = -2,
-	KCONC_NOBODY = -1
-};
-
 enum kconc_phase {
 	KCONC_IDLE,
 	KCONC_SETUP,

@@ -9,6 +9,9 @@
 /* The same, for a loop too long to recognise, such as one round a system call. */
 #define MAX_LOADS 50000
 
+/* The store that each hold has caught. */
+static u32 held_tags[KCONC_MAX_DIRECTIVES];
+
 /* A barrier stands before a line, so it does not come again between the line's accesses. */
 static void add_barriers(struct kconc_thread *thread, u32 site)
 {
@@ -33,23 +36,31 @@ static void add_barriers(struct kconc_thread *thread, u32 site)
 	}
 }
 
+static void commit_on_time(struct kconc_directive *commit)
+{
+	u32 hold = commit->argument;
+
+	if (hold < kconc_turns.count && kconc_turns.directives[hold].enforced)
+		commit->enforced |= kconc_memory_commit(&kconc_memory,
+							kconc_turns.directives[hold].thread,
+							held_tags[hold]);
+}
+
 static noinline void follow_schedule(struct kconc_thread *thread, u32 site)
 {
-	kconc_plan_arrive(thread->id, site);
+	kconc_turns_arrive(&kconc_turns, thread->id, site);
 	kconc_take_switches(thread, site, KCONC_SWITCH_BEFORE);
-	kconc_for_each_due(choice, thread, site, KCONC_CHOOSE)
-		kconc_policy_choose(thread, choice);
 	if (kconc_parallel)
 		kconc_parallel_delay(thread);
 	kconc_for_each_due(commit, thread, site, KCONC_COMMIT_BEFORE)
-		kconc_plan_commit(commit);
+		commit_on_time(commit);
 	add_barriers(thread, site);
 }
 
 /* The scheduling point before a site. */
 void kconc_arrive(struct kconc_thread *thread, u32 site)
 {
-	if (kconc_plan_may_name(site) || kconc_is_debugged() || kconc_parallel)
+	if (kconc_is_named(site) || kconc_is_debugged() || kconc_parallel)
 		follow_schedule(thread, site);
 	else
 		thread->last_added = 0;
@@ -168,7 +179,7 @@ const void *kconc_traced_load(struct kconc_thread *thread, const struct kconc_si
 	if (trace_if_bad(thread, event) || trace_if_parallel(thread, event, 0))
 		return address;
 
-	old = kconc_plan_due(thread->id, event.site, KCONC_READ_OLD, NULL);
+	old = kconc_due(thread, event.site, KCONC_READ_OLD);
 	age = size > KCONC_MAX_ACCESS ? 0 : old ? old->argument : thread->age;
 	load = access_at(thread, site, address, size, order_in_force(&event));
 	read = kconc_memory_load(&kconc_memory, &load, age, age ? thread->old_bytes : NULL);
@@ -226,12 +237,14 @@ void kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *si
 		}
 	}
 
-	hold = thread->hold || kconc_plan_due(thread->id, event.site, KCONC_HOLD, NULL);
+	hold = thread->hold || kconc_due(thread, event.site, KCONC_HOLD);
 	store.tag = kconc_trace_next_tag();
 	if (kconc_memory_store(&kconc_memory, &store, hold && kconc_may_hold(address))) {
 		event.flags |= KCONC_EVENT_HELD;
-		kconc_for_each_due(directive, thread, event.site, KCONC_HOLD)
-			kconc_plan_note_hold(directive, store.tag);
+		kconc_for_each_due(directive, thread, event.site, KCONC_HOLD) {
+			directive->enforced = true;
+			held_tags[directive - kconc_turns.directives] = store.tag;
+		}
 	}
 	event.other = kconc_first_bytes(address, size);
 	event.value = operand;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Asking a debugger outside the guest who is to run. See abi/debugger.h. */
 #include <linux/atomic.h>
-#include <linux/linkage.h>
 #include <linux/version.h>
 #include <asm/current.h>
 
@@ -13,32 +12,10 @@ static struct {
 	struct kconc_site end_site __aligned(8);
 } __aligned(PAGE_SIZE) watched;
 
-void kconc_trampoline(void);
-void kconc_at_instruction(void);
-
-/* The debugger pushes the address of any instruction, and sends the thread here. */
-asm(".pushsection .text\n"
-    ".globl kconc_trampoline\n"
-    ".type kconc_trampoline, @function\n"
-    "kconc_trampoline:\n"
-    "	push %rbp; mov %rsp, %rbp; pushfq; cld\n"
-    "	.irp name, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11\n"
-    "	push %\\name\n"
-    "	.endr\n"
-    "	call kconc_at_instruction\n"
-    "	.irp name, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax\n"
-    "	pop %\\name\n"
-    "	.endr\n"
-    "	popfq; pop %rbp\n"
-    ASM_RET
-    ".size kconc_trampoline, . - kconc_trampoline\n"
-    ".popsection\n");
-
 void kconc_debugger_describe(struct kconc_debugger *debugger)
 {
 	debugger->bell = (unsigned long)&watched.bell;
 	debugger->end_site = (unsigned long)&watched.end_site;
-	debugger->trampoline = (unsigned long)kconc_trampoline;
 	debugger->gate = (__force unsigned long)&__kconc_gate.closed;
 	debugger->interrupt_mask = HARDIRQ_MASK | NMI_MASK;
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
@@ -59,9 +36,7 @@ static int put(const struct kconc_thread *thread, enum kconc_question question, 
 
 	debugger->thread = thread ? thread->id : 0;
 	debugger->detail = detail;
-	debugger->runnable = 0;
-	for (int id = 0; id < KCONC_MAX_THREADS; id++)
-		debugger->runnable |= kconc_can_run(id) << id;
+	debugger->runnable = kconc_runnable();
 	smp_store_release(&debugger->question, question);
 	READ_ONCE(*byte);
 	/* Once the turn has passed, the question may be another thread's. */
@@ -77,24 +52,11 @@ int kconc_debugger_ask(const struct kconc_thread *thread, enum kconc_question qu
 	return put(thread, question, detail, &watched.bell);
 }
 
-void kconc_debugger_offer_switch(struct kconc_thread *thread, enum kconc_question question, u32 site)
+int kconc_debugger_ask_at(const struct kconc_thread *thread, enum kconc_question question, u32 site)
 {
 	const u8 *byte = question == KCONC_ASK_INSTRUCTION ? &watched.bell :
 			 site == KCONC_NO_SITE ? &watched.end_site.unused :
 			 &kconc_site_of(site)->unused;
-	int to;
 
-	while ((to = put(thread, question, site, byte)) != KCONC_NOBODY)
-		kconc_park(thread, to, KCONC_PLANNED);
-}
-
-__visible __used void kconc_at_instruction(void)
-{
-	struct kconc_thread *thread = kconc_enter();
-
-	if (!thread)
-		return;
-	kconc_finish_access(thread);
-	kconc_debugger_offer_switch(thread, KCONC_ASK_INSTRUCTION, KCONC_NO_SITE);
-	kconc_leave(thread);
+	return put(thread, question, site, byte);
 }

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The link to the host: the window, and a serial port that is only a doorbell. */
-#include <linux/console.h>
 #include <linux/debug_locks.h>
 #include <linux/init.h>
 #include <linux/interrupt.h>
 #include <linux/io.h>
-#include <linux/panic_notifier.h>
 #include <linux/serial_reg.h>
 #include <linux/wait.h>
 #include <asm/apic.h>
@@ -35,6 +33,8 @@ static void set_reply(enum kconc_status status, u32 detail)
 	reply->full_buffers = kconc_memory.full_buffers;
 	reply->full_histories = kconc_memory.full_histories;
 	reply->is_void = kconc_memory_is_void(&kconc_memory);
+	reply->chosen_count = kconc_turns.chosen_count;
+	reply->unmade_choices = kconc_turns.unmade_choices;
 	reply->complained = !debug_locks || (get_taint() & FAULT_TAINTS);
 	reply->detail = detail;
 	smp_store_release(&reply->status, status);
@@ -64,19 +64,6 @@ static irqreturn_t bell_rang(int irq, void *unused)
 	return IRQ_HANDLED;
 }
 
-static int panicked(struct notifier_block *block, unsigned long event, void *message)
-{
-	console_flush_on_panic(CONSOLE_FLUSH_PENDING);
-	if (kconc_was_stepping())
-		kconc_step_describe();
-	kconc_host_reply(KCONC_PANICKED, 0);
-	/* panic() would spin, and burn a host core until the guest is restored. */
-	for (;;)
-		native_halt();
-}
-
-static struct notifier_block panic_block = { .notifier_call = panicked };
-
 static int __init set_window(char *text)
 {
 	/* Measuring this fails on a busy host, and leaves the guest without precise timers. */
@@ -93,11 +80,9 @@ static int __init connect_to_host(void)
 	if (!kconc_window || request_irq(BELL_IRQ, bell_rang, 0, "kconc", NULL))
 		panic("kconc: cannot reach the host");
 
-	kconc_debugger_describe(&kconc_window->debugger);
 	outb(UART_LCR_WLEN8, BELL_PORT + UART_LCR);
 	outb(UART_MCR_OUT2, BELL_PORT + UART_MCR);
 	outb(UART_IER_RDI, BELL_PORT + UART_IER);
-	atomic_notifier_chain_register(&panic_notifier_list, &panic_block);
 	preempt_notifier_inc();
 	return 0;
 }

@@ -6,11 +6,11 @@
  */
 #define RARE __attribute__((__noinline__, __cold__))
 #include "../model/memory.c"
+#include "../model/turns.c"
 
 #include "access.c"
 #include "addresses.c"
 #include "callbacks.c"
-#include "plan.c"
 #include "scenario.c"
+#include "switches.c"
 #include "trace.c"
-#include "turn.c"

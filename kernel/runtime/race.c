@@ -13,8 +13,6 @@
 /* A thread that dies or is stuck cannot wake the supervisor, which therefore looks now and then. */
 #define POLL_MS 50
 
-DEFINE_PER_CPU(struct kconc_thread *, kconc_this_thread);
-
 static atomic_t absent;
 static DECLARE_WAIT_QUEUE_HEAD(race_end);
 
@@ -83,9 +81,8 @@ static struct preempt_ops notifier_ops = { .sched_in = scheduled_in, .sched_out 
 
 void kconc_race_prepare(void)
 {
-	kconc_plan_load();
 	kconc_turn_reset();
-	kconc_policy_reset();
+	kconc_parallel_reset();
 	if (kconc_is_stepping())
 		kconc_step_reset();
 	for (int id = 0; id < KCONC_MAX_THREADS; id++)

@@ -15,6 +15,7 @@
 #include "../abi/run.h"
 #include "../abi/window.h"
 #include "../model/memory.h"
+#include "../model/turns.h"
 
 enum kconc_thread_state {
 	KCONC_THREAD_READY,	/* running, or parked until its turn */
@@ -91,27 +92,25 @@ int kconc_host_wait(void);
 void kconc_host_reply(enum kconc_status status, u32 detail);
 void kconc_host_pause(void);
 
-/* plan.c */
-void kconc_plan_load(void);
-bool kconc_plan_may_name(u32 site);
-void kconc_plan_arrive(int thread, u32 site);
-struct kconc_directive *kconc_plan_due(int thread, u32 site, enum kconc_action action,
-				       const struct kconc_directive *previous);
-void kconc_plan_take_switch(struct kconc_directive *directive);
-int kconc_plan_next_switcher(void);
-void kconc_plan_note_hold(struct kconc_directive *hold, u32 tag);
-void kconc_plan_commit(struct kconc_directive *commit);
-bool kconc_plan_record(int thread, const struct kconc_directive *choice, int to);
+/* threads.c */
+extern struct kconc_thread kconc_threads[KCONC_MAX_THREADS];
+extern struct kconc_turns kconc_turns;
+extern enum kconc_driver kconc_driver;
+bool kconc_can_run(u32 id);
+unsigned int kconc_runnable(void);
+void kconc_hold_ticks(bool hold);
 
+#define kconc_is_named(site) unlikely(kconc_turns_may_name(&kconc_turns, site))
+#define kconc_due(thread, site, action) \
+	kconc_turns_due(&kconc_turns, (thread)->id, site, action, NULL)
 #define kconc_for_each_due(directive, thread, site, action)				\
 	for (struct kconc_directive *directive = NULL;					\
-	     (directive = kconc_plan_due((thread)->id, site, action, directive));)
+	     unlikely(directive = kconc_turns_due(&kconc_turns, (thread)->id, site,	\
+						  action, directive));)
 
-/* policy.c. Parallel threads have no turns, so they only trace, and leave the model alone. */
+/* parallel.c */
 extern bool kconc_parallel;
-void kconc_policy_reset(void);
-void kconc_policy_choose(struct kconc_thread *thread, const struct kconc_directive *choice);
-void kconc_policy_note_end(const struct kconc_thread *thread, int to);
+void kconc_parallel_reset(void);
 void kconc_parallel_start(struct kconc_thread *thread);
 void kconc_parallel_delay(const struct kconc_thread *thread);
 
@@ -132,18 +131,18 @@ void kconc_settle(struct kconc_thread *thread);
 u64 kconc_first_bytes(const void *address, size_t size);
 
 /* turn.c */
-extern struct kconc_thread kconc_threads[KCONC_MAX_THREADS];
-extern enum kconc_driver kconc_driver;
-bool kconc_can_run(u32 id);
 void kconc_turn_reset(void);
 void kconc_turn_start(void);
 void kconc_turn_wait(struct kconc_thread *thread);
+int kconc_successor(const struct kconc_thread *thread, enum kconc_switch_reason reason);
 void kconc_park(struct kconc_thread *thread, int to, enum kconc_switch_reason reason);
 void kconc_turn_give_up(struct kconc_thread *thread, enum kconc_switch_reason reason);
+
+/* switches.c */
+void kconc_offer_switch(struct kconc_thread *thread, enum kconc_question question, u32 site);
 void kconc_take_switches(struct kconc_thread *thread, u32 site, enum kconc_action action);
 void kconc_finish_access(struct kconc_thread *thread);
 void kconc_spun(struct kconc_thread *thread);
-void kconc_hold_ticks(bool hold);
 
 /* step.c: call only while stepping. */
 void kconc_step_reset(void);
@@ -172,7 +171,7 @@ static inline bool kconc_is_stepping(void)
 /* debugger.c */
 void kconc_debugger_describe(struct kconc_debugger *debugger);
 int kconc_debugger_ask(const struct kconc_thread *thread, enum kconc_question question, int detail);
-void kconc_debugger_offer_switch(struct kconc_thread *thread, enum kconc_question question, u32 site);
+int kconc_debugger_ask_at(const struct kconc_thread *thread, enum kconc_question question, u32 site);
 
 static inline bool kconc_is_debugged(void)
 {

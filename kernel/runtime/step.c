@@ -220,7 +220,7 @@ void kconc_step_before(struct kconc_thread *thread, const struct kconc_site *sit
 	struct kconc_stop *stop = stop_of(thread);
 	u32 id = kconc_site_id(site);
 
-	if (skips(thread) && !kconc_plan_due(thread->id, id, KCONC_STOP_BEFORE, NULL))
+	if (skips(thread) && !kconc_due(thread, id, KCONC_STOP_BEFORE))
 		return;
 	kconc_step_mark(thread, KCONC_AT_SITE, id);
 	stop->from = (unsigned long)from;
@@ -231,7 +231,7 @@ void kconc_step_before(struct kconc_thread *thread, const struct kconc_site *sit
 	stop->may_hold = size <= KCONC_MAX_ACCESS && kconc_is_memory(to, size) &&
 			 kconc_may_hold(to) &&
 			 (!kconc_order_is_full(site->order) ||
-			  kconc_plan_due(thread->id, id, KCONC_DISABLE, NULL));
+			  kconc_due(thread, id, KCONC_DISABLE));
 	await_move(thread);
 }
 

@@ -45,6 +45,7 @@ static long enter_phase(enum kconc_phase phase)
 {
 	if (phase == KCONC_SETUP) {
 		kconc_trace_reset();
+		kconc_turns.chosen_count = kconc_turns.unmade_choices = 0;
 		kconc_window->reply.given_size = 0;
 		kconc_unraced_reset();
 		kconc_pool_note_setup();

@@ -80,7 +80,7 @@ def test_a_command_that_needs_the_guest_says_so(command, tmp_path):
 @pytest.mark.parametrize("target", ["x86_64-pc-windows-msvc", "arm64-apple-macos11"])
 def test_the_native_core_is_plain_c11(target):
     """MSVC has no GNU extensions or variable-length arrays, and its long has 32 bits."""
-    sources = [ROOT / "kernel/model/memory.c", *ROOT.glob("kconc_lab/native/*/*.c")]
+    sources = [*ROOT.glob("kernel/model/*.c"), *ROOT.glob("kconc_lab/native/*/*.c")]
     flags = "-std=c11 -pedantic -Wall -Wvla -Wshorten-64-to-32 -Werror -fsyntax-only"
     paths = ["-ffreestanding", "-nostdlibinc", "-isystem", HERE / "libc", "-I.", "-Ikernel"]
     command = [tools.CLANG, f"--target={target}", *flags.split(), *paths, *sources]

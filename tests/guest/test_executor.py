@@ -137,9 +137,10 @@ def test_a_call_that_a_race_makes_long_is_no_lockup(guest, monkeypatch):
         "r0 = openat(-100, &AUTO='./b\\x00', 0x42, 0x1ed)\nftruncate(r0, 0x1)\n"
         "sendfile(r0, r0, &AUTO=0x0, 0x1) (async)\nsendfile(r0, r0, 0x0, 0x1000000)"
     )
-    monkeypatch.setattr(guest, "timeout", 1)
-    with pytest.raises(ScenarioError, match="may only be slow"):
-        hunt(guest, program, runs=60)
+    monkeypatch.setattr(guest, "timeout", 0.5)
+    result = hunt(guest, program, runs=60)
+    assert not result.found
+    assert any("was still running after 0.5 s" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("form", ["DEC", "HEX", "OCT"])

@@ -189,7 +189,7 @@ def test_a_tool_closes_the_gate_round_its_calls_and_has_no_callbacks(compiled):
     unit = compiled("void g(void); int x; void f(void) { smp_mb(); x = 1; g(); }", "tool")
     assert unit.callbacks == []
     assert re.search(
-        r"(?s)(%\w+) = load volatile i16.*store volatile i8 1.*@g\(\).*store volatile i16 \1",
+        r"(?s)(%\w+) = load volatile i32.*store volatile i8 1.*@g\(\).*store volatile i32 \1",
         unit.ir,
     )
 

@@ -13,7 +13,7 @@ from kconc_lab.reports import same_crash
 pytestmark = pytest.mark.live
 
 STORED = [
-    from_record(Report, record, "report")
+    from_record(Report, record)
     for record in json.loads(Path(__file__).with_name("reports-v1.json").read_text())
 ]
 NEW_MUTEX = "struct mutex *l = kzalloc(sizeof(*l), GFP_KERNEL);"

@@ -12,12 +12,12 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Point, Schedule
 from kconc_lab.guest import qemu
 from kconc_lab.guest.outcome import Outcome
-from kconc_lab.guest.plan import GuestDirective
 from kconc_lab.guest.prepared import Prepared
 from kconc_lab.guest.session import SPARE_SECONDS, Session
 from kconc_lab.guest.stepping.memory import Memory
 from kconc_lab.guest.stepping.script import Command, Entry, schedule_of
 from kconc_lab.native._trace import lib
+from kconc_lab.native.directives import RawDirective
 
 
 class Player:
@@ -41,7 +41,7 @@ class Player:
         self._directives = prepared.planner.directives(base)
         room = lib.KCONC_MAX_DIRECTIVES - len(self._directives)
         self._directives += [
-            GuestDirective(lib.KCONC_STOP_BEFORE, Point(0, site)) for site in stop_sites
+            RawDirective(lib.KCONC_STOP_BEFORE, Point(0, site)) for site in stop_sites
         ][:room]
         self._token = "nowhere"
         self._thawed_seconds = 0.0

@@ -74,7 +74,7 @@ class EmbeddedMachine:
         if len(test.threads) > lib.KCONC_MAX_THREADS:
             raise too_large(test, lib.KCONC_MAX_THREADS, "threads under a schedule")
         stepper = Stepper(test, model=self.model, without=schedule.without, added=schedule.added)
-        _check_schedule(scenario, schedule, test)
+        _check_sites(scenario, schedule, test)
         turns = Turns(stepper._session, schedule)
         turns.run()
         return stepper, turns
@@ -97,20 +97,9 @@ def _no_such_site(scenario: Scenario, site: int) -> InputError:
     return InputError(f"{scenario.name} has no site {site}. Take points from a run of this test.")
 
 
-def _check_schedule(scenario: Scenario, schedule: Schedule, test: Test) -> None:
-    points, threads, sites = list(schedule.points()), len(test.threads), sites_of(test)
-    named = (*schedule.order, *(s.to for s in schedule.switches), *(p.thread for p in points))
-    for thread in named:
-        if thread not in range(threads):
-            raise InputError(
-                f"the schedule names thread {thread}, but {scenario.name} has only threads 0 to "
-                f"{threads - 1}. Was it made for another test?"
-            )
-    for point in points:
-        if point.site != END and point.site not in sites:
-            raise _no_such_site(scenario, point.site)
-    if any(read.age < 0 for read in schedule.old_reads):
-        raise InputError("an old read has a negative age. Give how many versions to pass over.")
+def _check_sites(scenario: Scenario, schedule: Schedule, test: Test) -> None:
+    if strays := {point.site for point in schedule.points()} - {END, *sites_of(test)}:
+        raise _no_such_site(scenario, min(strays))
 
 
 def _report(stepper: Stepper) -> Report | None:

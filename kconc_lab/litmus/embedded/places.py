@@ -1,22 +1,17 @@
 """Switch barriers off and add new ones, at places as a Schedule writes them."""
 
 import posixpath
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from kconc_lab.core.errors import InputError
-from kconc_lab.core.place import Place
-from kconc_lab.core.schedule import FENCES
+from kconc_lab.core.place import AddedBarrier, Place
 from kconc_lab.core.site import Frame
 from kconc_lab.litmus.embedded.actions import Action, Code, Step, actions_in, splice
 from kconc_lab.litmus.program import Test
 from kconc_lab.native._embedded import lib
 
 _NEAREST = 3
-
-UPGRADES = {"release": ("store", "update"), "acquire": ("load", "update")}
-"""The kinds of access that can be made a release, and an acquire."""
 
 
 def with_changes(
@@ -38,21 +33,15 @@ def _is_barrier(action: Action) -> bool:
 
 
 def _add(threads: list[Code], test: Test, addition: str) -> list[Code]:
-    barrier, _, place = addition.partition("@")
-    if barrier not in (*FENCES, *UPGRADES) or not re.search(r":(\d+$|\w+~.)", place):
-        raise InputError(
-            f"{addition!r} is not a barrier to add. Write BARRIER@{test.file}:LINE, where "
-            f"BARRIER is one of {', '.join([*FENCES, *UPGRADES])}."
-        )
-    if barrier in UPGRADES:
-        kinds = UPGRADES[barrier]
+    added = AddedBarrier.parse(addition)
+    barrier, place = added.word, added.place
+    if kinds := added.kinds:
         found = _find(threads, test, place, kinds[0], lambda action: action.kind in kinds)
         return _edit(threads, found, lambda action: [_strengthened(action, barrier)])
 
     def fenced(action: Action) -> list[Action]:
         at = replace(action.place, text=f"{barrier}()")
-        order = barrier.removeprefix("smp_")
-        fence = Action(at, lib.DO_BARRIER, "barrier", order, site=action.site)
+        fence = Action(at, lib.DO_BARRIER, "barrier", added.order, site=action.site)
         return [replace(fence, added=True), action]
 
     found = _find(threads, test, place, "access", lambda action: not action.is_added_barrier)

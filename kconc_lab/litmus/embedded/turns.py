@@ -1,13 +1,23 @@
-"""Follow a Schedule as the guest's runtime follows it."""
+"""Following a Schedule, by the rules that the guest's runtime has: kernel/model/turns.c."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
-from kconc_lab.core.schedule import END, EVERY, Directive, Point, Schedule, Switch
+from kconc_lab.core.errors import InputError
+from kconc_lab.core.schedule import END, Directive, Point, Schedule
 from kconc_lab.core.views import Move
-from kconc_lab.litmus.embedded.policies import Chooser
 from kconc_lab.litmus.embedded.session import Session
 from kconc_lab.litmus.embedded.trace import Trace
+from kconc_lab.native._trace import ffi, lib
+from kconc_lab.native.directives import (
+    check_room,
+    chosen_in,
+    directives_of,
+    missed_in,
+    raw_policy,
+    write_directives,
+)
 
 Handover = tuple[int | None, str]
 """The thread that a switch names, if any, and the reason that the trace gives."""
@@ -17,49 +27,51 @@ class Turns:
     """Each thread is a generator, which yields when it hands over."""
 
     def __init__(self, session: Session, schedule: Schedule) -> None:
+        if schedule.is_parallel:
+            raise InputError(
+                "the embedded machine runs one thread at a time. Parallel runs need a live guest."
+            )
         self.trace = Trace(session.engine.test)
         self._session, self._schedule = session, schedule
-        self._order = schedule.full_order(len(session.engine.threads))
+        count = len(session.engine.threads)
+        self._directives = directives_of(schedule, count)
+        check_room(self._directives)
+        self._array = ffi.new("struct kconc_directive[]", lib.KCONC_MAX_DIRECTIVES)
+        write_directives(self._directives, self._array)
+        self._order = schedule.full_order(count)
         self._threads = {thread: self._run_thread(thread) for thread in self._order}
-        self._switches_left = list(enumerate(schedule.switches))
-        self._switches_taken: set[int] = set()
-        self._enforced: set[Directive] = set()
-        self._chooser = schedule.policy and Chooser(schedule.policy, self._order)
-        self._chosen: list[Switch] = []
+        self._turns = ffi.new("struct kconc_turns *")
+        plan = (self._array, len(self._directives), self._order, count, raw_policy(schedule.policy))
+        lib.kconc_turns_init(self._turns, *plan)
 
     def run(self) -> None:
         """Go on until every thread has ended, one has a fault, or none can run."""
-        thread: int | None = self._order[0]
-        while thread is not None:
+        thread = self._order[0]
+        while True:
             target, reason = next(self._threads[thread])
             if reason == "fault":
                 return
             if reason == "finished":
                 del self._threads[thread]
-            target = self._successor() if target is None else target
-            if (
-                self._chooser
-                and reason == "finished"
-                and len(self._order) > 2
-                and target is not None
-            ):
-                self._chosen.append(Switch(Point(thread, END), target, after=True))
-            if target not in (None, thread):
+            if target is None:
+                ready, why = self._ready(), getattr(lib, f"KCONC_{reason.upper()}")
+                target = lib.kconc_turns_successor(self._turns, thread, why, _bits(ready))
+                if target == lib.KCONC_NOBODY and thread not in ready:
+                    return
+            if target != lib.KCONC_NOBODY:
                 self.trace.switch(thread, target, reason)
-            thread = target
+                thread = target
 
     def followed(self) -> Schedule:
         """Give the schedule, with the switches that its policy made in the policy's place."""
-        if not self._chooser:
+        if not self._schedule.policy:
             return self._schedule
-        return replace(self._schedule, policy=None, switches=tuple(self._chosen))
+        chosen = chosen_in(self._array, len(self._directives), self._turns.chosen_count)
+        return replace(self._schedule, policy=None, switches=chosen)
 
     def missed(self) -> tuple[Directive, ...]:
         """List the directives that had no effect."""
-        schedule = self._schedule
-        switches = (s for at, s in enumerate(schedule.switches) if at not in self._switches_taken)
-        others: tuple[Directive, ...] = (*schedule.holds, *schedule.old_reads)
-        return (*switches, *(directive for directive in others if directive not in self._enforced))
+        return missed_in(self._directives, self._array)
 
     def _run_thread(self, thread: int) -> Iterator[Handover]:
         session = self._session
@@ -72,37 +84,35 @@ class Turns:
                 self._drain(thread)
                 yield None, "slept" if action.order == "grace_period" else "spun"
             self._take(self._choose(steps, thread, action.site))
-            yield from self._switch(thread, action.site, after=True)
+            yield from self._switch(thread, action.site, lib.KCONC_SWITCH_AFTER)
         if session.engine.context(thread).fault:
             yield None, "fault"
         yield from self._arrive(thread, END)
         self._drain(thread)
         self.trace.end(thread)
-        target, _ = next(self._switch(thread, END, after=True), (None, ""))
-        yield target, "finished"
+        yield None, "finished"
 
     def _arrive(self, thread: int, site: int) -> Iterator[Handover]:
-        yield from self._switch(thread, site, after=False)
-        if self._chooser and (to := self._chooser.choose(thread, site, self._ready())) != thread:
-            self._chosen.append(Switch(Point(thread, site), to))
+        lib.kconc_turns_arrive(self._turns, thread, site)
+        yield from self._switch(thread, site, lib.KCONC_SWITCH_BEFORE)
+        if self._schedule.policy:
+            to = lib.kconc_turns_choose(self._turns, thread, site, _bits(self._ready()))
+            if to != lib.KCONC_NOBODY:
+                yield to, "planned"
+        for commit in self._due(thread, site, lib.KCONC_COMMIT_BEFORE):
+            if self._array[commit.argument].enforced:
+                self._commit(self._directives[commit.argument].point)
+
+    def _switch(self, thread: int, site: int, action: int) -> Iterator[Handover]:
+        """A thread that waits can be switched to, as one that spins can in the guest."""
+        where = (self._turns, thread, site, action)
+        while (to := lib.kconc_turns_switch(*where, _bits(self._threads))) != lib.KCONC_NOBODY:
             yield to, "planned"
-        for hold in self._schedule.holds:
-            if hold.until and _is_at(hold.until, thread, site) and hold in self._enforced:
-                self._commit(hold.point)
 
-    def _switch(self, thread: int, site: int, after: bool) -> Iterator[Handover]:
-        for index, switch in list(self._switches_left):
-            is_due = switch.after == after and _is_at(switch.point, thread, site)
-            if is_due and (index, switch) in self._switches_left and switch.to in self._threads:
-                self._switches_taken.add(index)
-                self._switches_left = [left for left in self._switches_left if left[0] > index]
-                if switch.to != thread:
-                    yield switch.to, "planned"
-
-    def _successor(self) -> int | None:
-        expected = [switch.point.thread for _, switch in self._switches_left[:1]]
-        ready = self._ready()
-        return next((thread for thread in (*expected, *ready) if thread in ready), None)
+    def _due(self, thread: int, site: int, action: int) -> Iterator[Any]:
+        directive = ffi.NULL
+        while directive := lib.kconc_turns_due(self._turns, thread, site, action, directive):
+            yield directive
 
     def _ready(self) -> list[int]:
         states = self._session.state().threads
@@ -114,14 +124,15 @@ class Turns:
         ]
 
     def _choose(self, steps: list[Move], thread: int, site: int) -> Move:
-        holds = [hold for hold in self._schedule.holds if _is_at(hold.point, thread, site)]
-        reads = [read for read in self._schedule.old_reads if _is_at(read.point, thread, site)][:1]
-        age = reads[0].age if reads else 0
+        holds = list(self._due(thread, site, lib.KCONC_HOLD))
+        reads = list(self._due(thread, site, lib.KCONC_READ_OLD))[:1]
+        age = reads[0].argument if reads else 0
         move = max(
             (move for move in steps if move.age <= age),
             key=lambda move: (move.age, move.hold == bool(holds)),
         )
-        self._enforced.update(holds if move.hold else (), reads if move.age else ())
+        for directive in holds * move.hold + reads * bool(move.age):
+            directive.enforced = True
         return move
 
     def _take(self, move: Move) -> None:
@@ -142,6 +153,5 @@ class Turns:
             self._take(next((move for move in commits if move.location in wanted), commits[0]))
 
 
-def _is_at(point: Point, thread: int, site: int) -> bool:
-    # A litmus test has no loops, so each site occurs once.
-    return (point.thread, point.site) == (thread, site) and point.occurrence in (EVERY, 1)
+def _bits(threads: Iterable[int]) -> int:
+    return sum(1 << thread for thread in threads)

@@ -9,12 +9,9 @@ from kconc_lab.core.schedule import FENCES
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.exact.search import Progress, caveats, is_reachable
 from kconc_lab.litmus.fixes.barriers import Barrier, possible_barriers, with_barriers
-from kconc_lab.litmus.fixes.cheapest import Choice, cheapest_sets
+from kconc_lab.litmus.fixes.cheapest import COSTS, Choice, cheapest_sets
 from kconc_lab.litmus.goals import asking_for
 from kconc_lab.litmus.program import Test
-
-# Any number of barriers of one class costs less than one of the next.
-_COSTS = {"smp_wmb": 1, "smp_rmb": 1, "release": 10**3, "acquire": 10**3, "smp_mb": 10**6}
 
 
 @dataclass(frozen=True)
@@ -91,7 +88,7 @@ def cheapest_barriers(
         barriers = pick(choice)
         return _clash(barriers) or any(_covers(barriers, fix) for fix in found)
 
-    costs = [_COSTS[option.kind] for option in options]
+    costs = [COSTS[option.kind] for option in options]
     for choice in cheapest_sets(costs, works, may_work, rejected):
         found.append(pick(choice))
         if len(found) == limit:

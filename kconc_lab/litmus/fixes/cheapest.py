@@ -8,6 +8,9 @@ import heapq
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 
+COSTS = {"smp_wmb": 1, "smp_rmb": 1, "release": 10**3, "acquire": 10**3, "smp_mb": 10**6}
+"""Any number of barriers of one class costs less than one of the next."""
+
 Choice = frozenset[int]
 Check = Callable[[Choice], bool]
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from kconc_lab.core.place import UPGRADES
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import FENCES
 from kconc_lab.core.site import Frame
-from kconc_lab.litmus.embedded.places import UPGRADES
 from kconc_lab.trace.run_graph import RunGraph
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from kconc_lab.core.errors import InputError, KconcError
 from kconc_lab.core.machine import Machine
-from kconc_lab.core.place import Place
+from kconc_lab.core.place import AddedBarrier, Place
 from kconc_lab.core.site import Frame
 from kconc_lab.diagnosis.diagnose import diagnose
 from kconc_lab.diagnosis.result import Diagnosis
@@ -207,9 +207,9 @@ class BarrierPanel(View):
             )
         elif orders:
             yield button(f"✓ {orders} on", ("switch_off", place), hint="Switch it off")
-        here = [at for at in self.added if self._covers(at.partition("@")[2], line.frame)]
+        here = [at for at in self.added if self._covers(AddedBarrier.parse(at).place, line.frame)]
         for barrier in here:
-            word = barrier.partition("@")[0]
+            word = AddedBarrier.parse(barrier).word
             yield button(f"+ {word} ✕", ("remove", barrier), hint="Take it out", data_added=True)
         if line.additions:
             options = [element("option", "", "add…", value="")]

@@ -7,3 +7,5 @@ void *realloc(void *block, size_t size);
 void free(void *block);
 int abs(int number);
 void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+void *bsearch(const void *key, const void *items, size_t count, size_t size,
+	      int (*compare)(const void *, const void *));

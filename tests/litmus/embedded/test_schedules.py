@@ -70,7 +70,7 @@ def test_directives_that_do_nothing_are_missed():
     late, early = Switch(LOAD_X, 0), Switch(STORE_Y, 1)
     idle = {"holds": [Hold(LOAD_Y), Hold(Point(0, 1, 2))], "old_reads": [OldRead(LOAD_Y)]}
     run = machine.run(BARE, Schedule(switches=[late, early], **idle))
-    assert run.missed == (late, *idle["holds"], *idle["old_reads"])
+    assert run.missed == (*idle["holds"], late, *idle["old_reads"])
 
 
 @pytest.mark.parametrize(("model", "reported"), [("sc", False), ("tso", False), ("pso", True)])
@@ -144,9 +144,9 @@ def test_a_site_is_found_after_an_edit():
 @pytest.mark.parametrize(
     ("schedule", "message"),
     [
-        (Schedule(order=[2]), "only threads 0 to 1"),
+        (Schedule(order=[2]), "has threads 0 to 1"),
         (Schedule(holds=[Hold(Point(0, 99))]), "has no site 99"),
-        (Schedule(old_reads=[OldRead(LOAD_X, -1)]), "negative age"),
+        (Schedule(old_reads=[OldRead(LOAD_X, -1)]), "age of at least 1"),
         (Schedule(without=["test.litmus:3"]), "no barrier at test.litmus:3. The test has none"),
         (Schedule(without=["other.c:3"]), "no place in this test"),
         (Schedule(added=["sfence@test.litmus:3"]), "one of smp_wmb"),

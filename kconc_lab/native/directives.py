@@ -1,0 +1,117 @@
+"""A Schedule in the form that kernel/model/turns.c follows, in either machine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kconc_lab.core.errors import InputError
+from kconc_lab.core.policy import Parallel, Policy, Priorities, RandomSwitches
+from kconc_lab.core.schedule import EVERY, Directive, Point, Schedule, Switch
+from kconc_lab.native._trace import ffi, lib
+
+_MAX_FIELD = 0xFFFFFFFF
+
+
+@dataclass(frozen=True)
+class RawDirective:
+    """One struct kconc_directive, and the part of the schedule that it stands for."""
+
+    action: int
+    point: Point
+    argument: int = 0
+    origin: Directive | None = None
+
+
+def directives_of(schedule: Schedule, threads: int) -> list[RawDirective]:
+    """Check and translate all of a schedule but its barriers, which depend on the code."""
+    _check(schedule, threads)
+    directives = [RawDirective(lib.KCONC_HOLD, hold.point, 0, hold) for hold in schedule.holds]
+    for index, hold in enumerate(schedule.holds):
+        if hold.until:
+            directives.append(RawDirective(lib.KCONC_COMMIT_BEFORE, hold.until, index))
+    for switch in schedule.switches:
+        action = lib.KCONC_SWITCH_AFTER if switch.after else lib.KCONC_SWITCH_BEFORE
+        directives.append(RawDirective(action, switch.point, switch.to, switch))
+    for read in schedule.old_reads:
+        age = min(read.age, _MAX_FIELD)
+        directives.append(RawDirective(lib.KCONC_READ_OLD, read.point, age, read))
+    if policy := schedule.policy:
+        odds = dict(policy.odds) if isinstance(policy, RandomSwitches) else {}
+        directives += [
+            RawDirective(
+                lib.KCONC_CHOOSE, Point(thread, site, EVERY), _fixed_point(odds.get(site, 0))
+            )
+            for site in policy.sites
+            for thread in range(threads)
+        ]
+    return directives
+
+
+def check_room(directives: Sequence[RawDirective]) -> None:
+    if len(directives) > lib.KCONC_MAX_DIRECTIVES:
+        raise InputError(
+            f"this schedule acts on {len(directives)} sites, and the limit is "
+            f"{lib.KCONC_MAX_DIRECTIVES}. Use occurrence 0 to cover a whole loop."
+        )
+
+
+def write_directives(directives: Sequence[RawDirective], array: Any) -> None:
+    """Fill a C array."""
+    for index, raw in enumerate(directives):
+        point = raw.point
+        array[index] = [point.site, point.occurrence, raw.argument, point.thread, raw.action, 0]
+
+
+def missed_in(directives: Sequence[RawDirective], array: Any) -> tuple[Directive, ...]:
+    """List the parts of the schedule that the run did not mark as enforced."""
+    return tuple(
+        raw.origin for n, raw in enumerate(directives) if raw.origin and not array[n].enforced
+    )
+
+
+def chosen_in(array: Any, count: int, chosen_count: int) -> tuple[Switch, ...]:
+    """List the switches that a policy made, which follow the schedule's `count` directives."""
+    first, last = (min(n, lib.KCONC_MAX_DIRECTIVES) for n in (count, count + chosen_count))
+    return tuple(
+        Switch(
+            Point(d.thread, d.site, d.occurrence), d.argument, d.action == lib.KCONC_SWITCH_AFTER
+        )
+        for d in array[first:last]
+    )
+
+
+def raw_policy(policy: Policy | None) -> Any:
+    """Make a struct kconc_policy, and give a pointer to it."""
+    return ffi.new("struct kconc_policy *", _policy_fields(policy))
+
+
+def _policy_fields(policy: Policy | None) -> dict[str, object]:
+    match policy:
+        case RandomSwitches():
+            return {"kind": lib.KCONC_RANDOM_SWITCHES, "seed": policy.seed & _MAX_FIELD}
+        case Priorities():
+            return {"kind": lib.KCONC_PRIORITIES, "drops": policy.drops}
+        case Parallel():
+            delays = {"odds": _fixed_point(policy.odds), "longest": policy.longest}
+            return {"kind": lib.KCONC_PARALLEL, "seed": policy.seed & _MAX_FIELD, **delays}
+    return {"kind": lib.KCONC_NO_POLICY}
+
+
+def _fixed_point(odds: float) -> int:
+    return round(odds * int(lib.KCONC_CERTAIN))
+
+
+def _check(schedule: Schedule, threads: int) -> None:
+    points = list(schedule.points())
+    targets = (switch.to for switch in schedule.switches)
+    for thread in (*schedule.order, *targets, *(point.thread for point in points)):
+        if thread not in range(threads):
+            raise InputError(
+                f"the schedule names thread {thread}, but the scenario has threads 0 to "
+                f"{threads - 1}. Was it made for another?"
+            )
+    for point in points:
+        if not 0 <= point.occurrence <= _MAX_FIELD:
+            raise InputError(f"{point} has no such occurrence. They count from 1.")
+    if any(read.age < 1 for read in schedule.old_reads):
+        raise InputError("an old read must have an age of at least 1.")

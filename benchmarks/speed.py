@@ -70,12 +70,12 @@ def measure_long_run(events: int) -> None:
         hunt(guest, Scenario(LONG_RUN, "long.c", ("EVENTS=10",)), runs=3)
         guest.reset(scenario)
         Path("/proc/self/clear_refs").write_text("5")
-        before, cells = mebibytes("VmRSS"), []
+        cells = [f"{mebibytes('VmRSS'):.0f} MiB"]
         for work in (
             lambda: segment_coverage(guest.run(scenario)),
-            lambda: hunt(guest, scenario, runs=4),
+            lambda: hunt(guest, scenario, runs=20),
         ):
-            cells += [f"{timed(work):.2f} s", f"{mebibytes('VmHWM') - before:.0f} MiB"]
+            cells += [f"{timed(work):.2f} s", f"{mebibytes('VmHWM'):.0f} MiB"]
     print(f"| {events:,} | {' | '.join(cells)} |")
 
 
@@ -91,8 +91,8 @@ def main() -> None:
     for wait in trials[0]:
         times = [trial[wait] for trial in trials]
         print(f"| {wait} | {statistics.median(times):.2f} s | {max(times):.2f} s |")
-    print("\n| Events | A run and its segments | Peak | Four runs of a hunt | Peak |")
-    print("|--:|--:|--:|--:|--:|", flush=True)
+    print("\n| Events | Before | A run and its segments | Peak | A hunt of 20 runs | Peak |")
+    print("|--:|--:|--:|--:|--:|--:|", flush=True)
     for events in (250_000, 500_000, 1_000_000):
         subprocess.run([sys.executable, __file__, f"--events={events}"], check=True)
     return None

@@ -65,6 +65,14 @@ def sort_topologically(threads: Array, edges: Array) -> Array | None:
     return sequence if count == len(threads) else None
 
 
+def count_repeats(events: Columns, rows: Array) -> Array:
+    """Give each row its distance from the first or the last of them with its thread and site."""
+    repeats = np.empty(len(rows), np.int32)
+    given = map(_pointer, (events["thread"], events["site"], rows.astype(np.int32)))
+    check_memory(lib.count_repeats(*given, len(rows), _pointer(repeats)))
+    return repeats
+
+
 def _pointer(array: Array) -> Any:
     name = array.dtype.name
     return ffi.from_buffer("bool[]" if name == "bool" else f"{name}_t[]", array)

@@ -6,7 +6,7 @@ from pathlib import Path
 from cffi import FFI
 
 FOLDER = "kconc_lab/native/trace"
-PARTS = ("decode", "accesses", "conflicts", "locksets", "order")
+PARTS = ("tally", "decode", "accesses", "conflicts", "locksets", "order")
 HEADERS = (
     "kernel/abi/site.h",
     "kernel/abi/run.h",

@@ -5,10 +5,12 @@ import numpy as np
 from kconc_lab.core.columns import Columns
 from kconc_lab.core.schedule import Point
 from kconc_lab.native._segments import lib
+from kconc_lab.native.analyses import count_repeats
 from kconc_lab.native.structs import Array
 
 _THREAD: int = lib.LABEL_THREAD
 _SITE: int = lib.LABEL_SITE
+_ROWS_AT_ONCE = 1 << 16
 
 
 def label_of(point: Point) -> int:
@@ -20,7 +22,7 @@ def point_of(label: int) -> Point:
     return Point(thread, *divmod(rest, 1 << _SITE))
 
 
-def labels_at(events: Columns, rows: Array) -> Array:
+def labels_at(events: Columns, rows: Array | slice) -> Array:
     """Give the labels of some events."""
     labels: Array = events["thread"][rows].astype(np.uint64)
     for column, shift in (("site", _THREAD - _SITE), ("occurrence", _SITE)):
@@ -34,15 +36,19 @@ def thinned(events: Columns, rows: Array, limit: int) -> tuple[Array, Array]:
 
     Each that is kept comes with its distance from the first or the last of its site's.
     """
-    sites = labels_at(events, rows) >> np.uint64(_SITE)
-    by_site = np.argsort(sites, kind="stable")
-    sites, places = sites[by_site], np.arange(len(rows), dtype=np.int32)
-    repeats = np.empty(len(rows), np.int32)
-    repeats[by_site] = places - np.searchsorted(sites, sites)
-    repeats[by_site] = np.minimum(
-        repeats[by_site], np.searchsorted(sites, sites, "right") - 1 - places
-    )
+    repeats = count_repeats(events, rows)
     if len(rows) <= limit:
         return rows, repeats
-    kept = np.sort(np.argsort(repeats, kind="stable")[:limit])
+    near = np.flatnonzero(repeats <= np.partition(repeats, limit)[limit])
+    kept = np.sort(near[np.argsort(repeats[near], kind="stable")[:limit]])
     return rows[kept], repeats[kept]
+
+
+def rows_labelled(events: Columns, labels: Array) -> Array:
+    """List the events that have one of these labels, which are sorted."""
+    found = []
+    for start in range(0, len(events) * bool(len(labels)), _ROWS_AT_ONCE):
+        own = labels_at(events, slice(start, start + _ROWS_AT_ONCE))
+        nearest = labels[np.minimum(np.searchsorted(labels, own), len(labels) - 1)]
+        found.append(start + np.flatnonzero(nearest == own))
+    return np.concatenate([np.empty(0, np.intp), *found])

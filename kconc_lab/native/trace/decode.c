@@ -1,75 +1,8 @@
 #include "decode.h"
 
-#include <stdbool.h>
-#include <stdlib.h>
-
 #include "abi/site.h"
 #include "abi/window.h"
-
-/* How often each thread has passed each site: open addressing, at most half full. */
-struct tally_slot {
-	uint64_t key;
-	uint32_t count;
-};
-
-struct tally {
-	struct tally_slot *slots;
-	size_t capacity;
-	size_t used;
-};
-
-static bool tally_init(struct tally *tally, size_t capacity)
-{
-	tally->slots = calloc(capacity, sizeof(*tally->slots));
-	tally->capacity = capacity;
-	tally->used = 0;
-	return tally->slots;
-}
-
-static void tally_deinit(struct tally *tally)
-{
-	free(tally->slots);
-}
-
-static struct tally_slot *tally_find(const struct tally *tally, uint64_t key)
-{
-	size_t index = (size_t)(key * 0x9e3779b97f4a7c15u >> 32);
-
-	for (;; index++) {
-		struct tally_slot *slot = &tally->slots[index & (tally->capacity - 1)];
-
-		if (!slot->count || slot->key == key)
-			return slot;
-	}
-}
-
-static bool tally_grow(struct tally *tally)
-{
-	struct tally larger;
-
-	if (!tally_init(&larger, tally->capacity * 4))
-		return false;
-	for (size_t index = 0; index < tally->capacity; index++)
-		if (tally->slots[index].count)
-			*tally_find(&larger, tally->slots[index].key) = tally->slots[index];
-	larger.used = tally->used;
-	tally_deinit(tally);
-	*tally = larger;
-	return true;
-}
-
-/* Returns the new count, or 0 if memory ran out. */
-static uint32_t tally_add(struct tally *tally, uint64_t key)
-{
-	struct tally_slot *slot;
-
-	if (tally->used * 2 >= tally->capacity && !tally_grow(tally))
-		return 0;
-	slot = tally_find(tally, key);
-	tally->used += !slot->count;
-	slot->key = key;
-	return ++slot->count;
-}
+#include "tally.h"
 
 static bool is_valid(const struct kconc_event *event, size_t index, unsigned int threads)
 {

@@ -19,7 +19,7 @@ from kconc_lab.core.schedule import END, Hold, OldRead, Point, Schedule, Switch
 from kconc_lab.native.structs import Array
 from kconc_lab.strategies.ozz.outline import load_groups, outline, store_groups, without_spins
 from kconc_lab.trace.event import Event
-from kconc_lab.trace.labels import labels_at, thinned
+from kconc_lab.trace.labels import rows_labelled, thinned
 from kconc_lab.trace.locks import Held, exclude
 from kconc_lab.trace.roles import ON_DATA, READS
 from kconc_lab.trace.trace import Trace
@@ -71,8 +71,9 @@ class HintMaker:
         self._last_planned = np.flatnonzero(events.where("reason", "planned")).max(initial=-1)
         ends = np.flatnonzero(events.where("kind", "end"))
         self._ends = dict(zip(events["thread"][ends].tolist(), ends.tolist(), strict=True))
-        rows = np.flatnonzero(trace.roles & ON_DATA)
-        rows = rows[trace.contested[rows] | np.isin(labels_at(events, rows), shared)]
+        is_shared, known = trace.contested.copy(), rows_labelled(events, shared)
+        is_shared[known] = trace.roles[known] & ON_DATA != 0
+        rows = np.flatnonzero(is_shared)
         self._shared_rows = thinned(events, rows, MAX_SHARED)[0]
         self._shared = set(self._shared_rows.tolist())
         self.left_out = len(rows) - len(self._shared)

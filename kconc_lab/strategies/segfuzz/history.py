@@ -15,7 +15,7 @@ from kconc_lab.core.schedule import END, Point, Schedule, Switch
 from kconc_lab.trace.labels import label_of
 from kconc_lab.trace.timeline import NEVER, Timeline
 
-MAX_EVENTS = 1 << 21
+MAX_EVENTS = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class History:
         taken = [switch for switch in left if switch not in missed]
         stops = np.flatnonzero(run.columns.where("reason", "planned")).tolist()
         # With more threads, a switch that is never taken can still say who runs next.
-        if run.threads > 2 or len(taken) != len(stops) or self._events > MAX_EVENTS:
+        if run.threads > 2 or len(taken) != len(stops) or self._events + length > MAX_EVENTS:
             return
         self._events += len(timeline)
         ends = _rows(timeline, [Point(0, END), Point(1, END)])

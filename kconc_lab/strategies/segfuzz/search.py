@@ -9,7 +9,7 @@ from kconc_lab.native.structs import Array
 from kconc_lab.strategies import tuning
 from kconc_lab.strategies.profiling import Profiling
 from kconc_lab.strategies.segfuzz.guards import KnownGuards
-from kconc_lab.strategies.segfuzz.history import History
+from kconc_lab.strategies.segfuzz.history import MAX_EVENTS, History
 from kconc_lab.strategies.segfuzz.mutants import Pool
 from kconc_lab.strategies.segfuzz.weights import weigh_edges
 from kconc_lab.trace.graph import Graph
@@ -54,14 +54,15 @@ class SegFuzz(Profiling):
         super().observe(run)
         graph, timeline, values = Graph(run), Timeline(run), Trace.of(run).values_read()
         # The first run may differ from all later ones: the kernel's caches are cold.
-        if self._first_run:
+        if self._runs > 1:
             self._history.record(run, timeline)
         self._guards.refute(timeline)
         excused = bool(self._parent and self._guards.learn(self._parent, timeline, values))
         if self._first_run:
             self._guards.learn(graph, *self._first_run)
-        else:
-            self._first_run, self._parent = (timeline, values), graph
+        if self._runs == 1:
+            self._parent = graph
+            self._first_run = (timeline, values) if len(timeline) < MAX_EVENTS else None
         self._pool.settle(graph, excused=excused)
         graph.weigh(weigh_edges(graph, run, self.random))
         self._mutate(graph)

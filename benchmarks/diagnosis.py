@@ -15,10 +15,10 @@ def row(guest: Guest, name: str, target: Named, known: tuple[str, ...], runs: in
     result = diagnose(guest, target, strategy="ozz", runs=runs)
     cells = [f"`{name}`", " + ".join(known), "none held", "-", "-"]
     if best := next((trial for trial in result.trials if trial.held), None):
-        is_dearer = cost(best.fix) > cost(Barrier(word, "", 0) for word in known)
+        is_stronger = cost(best.fix) > cost(Barrier(word, "", 0) for word in known)
         cells[2:] = [
             " + ".join(f"`{b.barrier}@{Path(b.file).name}:{b.line}`" for b in best.fix)
-            + " (dearer)" * is_dearer,
+            + " (stronger)" * is_stronger,
             f"{best.result.runs}{', exhausted' * best.result.exhausted}",
             "allows the bug, forbids it with the fix" if result.lkmm_allows else "FORBIDS THE BUG",
         ]

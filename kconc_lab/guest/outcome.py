@@ -64,7 +64,9 @@ class Outcome:
     def judged(self, run: Run, console: str, seconds: float) -> Run:
         """Return a run that is over, with a report if it is stuck. Raise if it was broken off."""
         if self._reply.is_void:
-            return replace(run, report=None)
+            why = "came in a void run, so the emulator may have caused it"
+            ours = [f'"{run.report.title}" {why}'] if run.report else []
+            return replace(run, report=None, warnings=(*run.warnings, *ours))
         if not run.report and self._reply.status == lib.KCONC_UNFINISHED:
             return self._judge_unfinished(run, console, seconds)
         if not run.report and self._reply.status != lib.KCONC_DONE:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.run import Run
+from kconc_lab.core.words import counted
 from kconc_lab.hunting.account import Account, section
 from kconc_lab.reports.expected import Likeness
 
@@ -68,7 +69,7 @@ class Result:
             once = "" if self.reproducible else ", but it did not come again"
             return f"{self.title}, in run {self.runs}{once}"
         state = "strategy exhausted" if self.exhausted else "more is left to try"
-        return f"no failure in {self.runs:,} runs ({state})"
+        return f"no failure in {counted(self.runs, 'run')} ({state})"
 
     def remarks(self) -> list[str]:
         """Give what must follow any text about this result: other reports, and the notes."""
@@ -89,7 +90,7 @@ class Result:
         return "\n".join(self._found(self.finding) if self.finding else self._silence())
 
     def _found(self, finding: Finding) -> Iterator[str]:
-        yield f"Found in {self.runs:,} runs ({self.seconds:.1f} s): {finding!r}"
+        yield f"Found in {counted(self.runs, 'run')} ({self.seconds:.1f} s): {finding!r}"
         if not self.reproducible:
             yield (
                 "The same schedule did not give it again. It may need what earlier runs left "
@@ -105,7 +106,7 @@ class Result:
         state = "More is left to try."
         if self.exhausted:
             state = "The strategy has no more to propose, but it has not tried every execution."
-        yield f"No failure in {self.runs:,} runs ({self.seconds:.1f} s). {state}"
+        yield f"No failure in {counted(self.runs, 'run')} ({self.seconds:.1f} s). {state}"
         yield from self.remarks()
         yield from self.account.details()
         yield from section("Not explored", self.unexplored)

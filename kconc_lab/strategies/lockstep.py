@@ -7,6 +7,7 @@ import numpy as np
 
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule
+from kconc_lab.core.words import counted
 from kconc_lab.strategies import tuning
 from kconc_lab.strategies.profiling import Profiling
 from kconc_lab.trace.graph import Graph, Plan
@@ -54,4 +55,5 @@ class Lockstep(Profiling):
                     self._waiting[tuple(vertices["label"][chain].tolist())] = graph, chain
 
     def blind_spots(self) -> list[str]:
-        return [f"{len(self._waiting)} orders that alternate on one location"] * bool(self._waiting)
+        orders = counted(len(self._waiting), "order")
+        return [f"{orders} in which threads alternate on one location"] * bool(self._waiting)

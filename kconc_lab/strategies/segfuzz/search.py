@@ -5,6 +5,7 @@ from collections import Counter
 
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule
+from kconc_lab.core.words import counted
 from kconc_lab.native.structs import Array
 from kconc_lab.strategies import tuning
 from kconc_lab.strategies.profiling import Profiling
@@ -70,9 +71,9 @@ class SegFuzz(Profiling):
     def blind_spots(self) -> list[str]:
         spots = ["orders that take more than four accesses"]
         if unreached := self._pool.unreached:
-            spots.append(f"{unreached:,} orders that were planned but could not be forced")
+            spots.append(f"{counted(unreached, 'planned order')} that could not be forced")
         spots += [
-            f"up to {count} {what} of a run, past the limits of its graph"
+            f"up to {count:,} {what} of a run, past the limits of its graph"
             for what, count in self._left_out.items()
         ]
         if lost := self._pool.left_out + self._unkept:

@@ -4,6 +4,7 @@
 
 #include "Assembly.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
@@ -66,6 +67,37 @@ std::optional<kconc::AsmAccess> kconc::parseAsmAccess(const Instruction &I) {
   if (Mnemonic.starts_with("cmpxchg") && Access.Size <= 8)
     Access.Expected = Accumulator;
   return Access;
+}
+
+std::optional<kconc::PerCpuAccess>
+kconc::parsePerCpuAccess(const Instruction &I) {
+  static const Regex Private(
+      "^(pcpu_hot|this_cpu_off|cpu_number|__preempt_count|current_task|"
+      "cpu_current_top_of_stack|hardirq_context|hardirqs_enabled|"
+      "lockdep_recursion|irq_stat|__irq_regs)$");
+  const InlineAsm *Asm = assemblyOf(I);
+  if (!Asm || !StringRef(Asm->getAsmString()).contains("%gs:"))
+    return std::nullopt;
+
+  const auto &Call = cast<CallBase>(I);
+  std::optional<unsigned> Output, Input;
+  unsigned Operand = 0;
+  for (const InlineAsm::ConstraintInfo &Constraint : Asm->ParseConstraints()) {
+    if (Constraint.hasArg() && Constraint.isIndirect)
+      (Constraint.Type == InlineAsm::isOutput ? Output : Input) = Operand;
+    Operand += Constraint.hasArg();
+  }
+  if (!Output && !Input)
+    return std::nullopt;
+  unsigned Pointer = Output ? *Output : *Input;
+  if (Private.match(getUnderlyingObject(Call.getArgOperand(Pointer))->getName()))
+    return std::nullopt;
+  return PerCpuAccess{!Output ? KCONC_LOAD
+                      : Input ? KCONC_UPDATE
+                              : KCONC_STORE,
+                      Pointer,
+                      I.getModule()->getDataLayout().getTypeStoreSize(
+                          Call.getParamElementType(Pointer))};
 }
 
 bool kconc::isCpuRelax(const Instruction &I) {

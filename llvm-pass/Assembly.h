@@ -25,6 +25,16 @@ struct AsmAccess {
 
 std::optional<AsmAccess> parseAsmAccess(const llvm::Instruction &I);
 
+/// A this_cpu operation.
+struct PerCpuAccess {
+  kconc_kind Kind;
+  unsigned PointerOperand;
+  uint64_t Size;
+};
+
+/// Those on the scheduler's and lockdep's own state do not count.
+std::optional<PerCpuAccess> parsePerCpuAccess(const llvm::Instruction &I);
+
 bool isCpuRelax(const llvm::Instruction &I);
 bool isTimeStampRead(const llvm::Instruction &I);
 

@@ -95,7 +95,6 @@ std::optional<Deferral> kconc::deferralAt(Instruction &I) {
                  {KCONC_DEFERS_TASKLET, 0})
           .Cases("irq_work_queue", "irq_work_queue_on",
                  {KCONC_DEFERS_IRQ_WORK, 0})
-          .Case("task_work_add", {KCONC_DEFERS_TASK_WORK, 1})
           .Cases("__napi_schedule", "__napi_schedule_irqoff",
                  {KCONC_DEFERS_NAPI, 0})
           .Case("wake_up_process", {KCONC_DEFERS_TASK, 0})

@@ -20,9 +20,12 @@ static bool mayBeShared(const Value *Pointer) {
   return !isa<AllocaInst>(Object) && !(Global && Global->isConstant());
 }
 
-/// Whether the value may reach an address, a call, a return or memory. A value
-/// that only decides branches orders no later load.
-static bool carriesDependency(const Instruction &Read) {
+bool kconc::isRealCall(const Instruction &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  return Call && !Call->isInlineAsm() && !isa<IntrinsicInst>(Call);
+}
+
+bool kconc::carriesDependency(const Instruction &Read) {
   SmallVector<const Value *> Pending{&Read};
   SmallPtrSet<const Value *, 16> Seen;
   while (!Pending.empty())
@@ -60,8 +63,6 @@ static Hook access(Instruction &I, kconc_kind Kind, kconc_order Order,
   Hook H{&I, Kind, Order};
   H.Pointer = &I.getOperandUse(PointerOperand);
   H.Size = ConstantInt::get(Type::getInt64Ty(I.getContext()), Size);
-  if (Kind != KCONC_STORE && carriesDependency(I))
-    H.Flags |= KCONC_SITE_DEPENDENCY;
   return H;
 }
 
@@ -111,6 +112,15 @@ static std::optional<Hook> assemblyHook(Instruction &I) {
   if (!Word.empty())
     return Hook{&I, KCONC_BARRIER, orderNamed(Word)};
 
+  if (std::optional<PerCpuAccess> Own = parsePerCpuAccess(I)) {
+    // No other CPU is kept out, so an update is no atomic one.
+    Hook H = access(I, Own->Kind,
+                    Own->Kind == KCONC_UPDATE ? KCONC_PLAIN : KCONC_RELAXED,
+                    Own->PointerOperand, Own->Size);
+    H.IsPerCpu = true;
+    return H;
+  }
+
   std::optional<AsmAccess> Asm = parseAsmAccess(I);
   if (!Asm)
     return std::nullopt;
@@ -136,7 +146,6 @@ static std::optional<Hook> rangeHook(CallInst &Call, StringRef Callee) {
     if (mayBeShared(*H.Pointer))
       H.CopyDestination = *H.Pointer;
     H.Kind = KCONC_LOAD;
-    H.Flags = KCONC_SITE_DEPENDENCY;
     H.Pointer = &Call.getArgOperandUse(1);
   }
   return H;

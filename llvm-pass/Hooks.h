@@ -28,7 +28,17 @@ struct Hook {
   llvm::Value *BitNumber = nullptr;
   llvm::Value *CopyDestination = nullptr;
   LockResult Result = LockResult::Always;
+  /// Whether the pointer is an offset from this CPU's area.
+  bool IsPerCpu = false;
+
+  bool isAccess() const { return Kind <= KCONC_UPDATE; }
 };
+
+/// Whether \p I calls a function, rather than assembly or an intrinsic.
+bool isRealCall(const llvm::Instruction &I);
+
+/// Whether the value may reach an address, a call, a return or memory.
+bool carriesDependency(const llvm::Instruction &Read);
 
 /// The hook that \p I needs in traced code, if any.
 std::optional<Hook> hookFor(llvm::Instruction &I);

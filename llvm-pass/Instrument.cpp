@@ -4,7 +4,9 @@
 
 #include "Assembly.h"
 #include "Calls.h"
+#include "Dependencies.h"
 #include "Passes.h"
+#include "PerCpu.h"
 #include "SiteTable.h"
 #include "llvm/ADT/SmallSet.h"
 #include "llvm/IR/IRBuilder.h"
@@ -17,8 +19,6 @@
 using namespace llvm;
 using namespace kconc;
 
-/// The address space of %gs, through which x86-64 Linux reaches per-CPU data.
-static constexpr unsigned PerCpuSpace = 256;
 static_assert(sizeof(kconc_gate) == sizeof(uint32_t));
 
 bool kconc::mustStayUntouched(const Function &F) {
@@ -26,11 +26,6 @@ bool kconc::mustStayUntouched(const Function &F) {
   return F.isDeclaration() || F.hasFnAttribute(Attribute::Naked) ||
          F.hasFnAttribute(Attribute::DisableSanitizerInstrumentation) ||
          Section.match(F.getSection());
-}
-
-static bool isRealCall(const Instruction &I) {
-  const auto *Call = dyn_cast<CallInst>(&I);
-  return Call && !Call->isInlineAsm() && !isa<IntrinsicInst>(Call);
 }
 
 namespace {
@@ -53,14 +48,7 @@ public:
 
 private:
   Value *gateByte(size_t Offset) {
-    Constant *Gate = M.getOrInsertGlobal("__kconc_gate", nullptr, [&] {
-      auto *Variable = new GlobalVariable(
-          M, Builder.getInt32Ty(), false, GlobalValue::ExternalLinkage, nullptr,
-          "__kconc_gate", nullptr, GlobalValue::NotThreadLocal, PerCpuSpace);
-      Variable->setDSOLocal(true);
-      return Variable;
-    });
-    return Builder.CreateConstGEP1_64(Builder.getInt8Ty(), Gate, Offset);
+    return perCpuField(Builder, "__kconc_gate", Offset);
   }
 
   void muteOutgoingCalls(Function &F, Mode How) {
@@ -91,6 +79,12 @@ private:
     SmallVector<Instruction *> Spins, Spent;
   };
 
+  static unsigned untracedFlags(const Hook &H) {
+    bool Reads = H.Kind == KCONC_LOAD || H.Kind == KCONC_UPDATE;
+    return KCONC_SITE_UNTRACED |
+           (Reads && carriesDependency(*H.At) ? KCONC_SITE_DEPENDENCY : 0);
+  }
+
   static void survey(BasicBlock &Block, Mode How, Needs &Found) {
     // The runtime clears the marks, and any call or hook may reach the runtime.
     SmallSet<size_t, 4> Marked;
@@ -107,9 +101,19 @@ private:
         Found.Deferrals.push_back(*Deferred);
 
       std::optional<Hook> H = hookFor(I);
+      // Untraced code counts things for each CPU everywhere, and is handed only
+      // pointers that way.
+      if (How != Mode::Traced && H && H->IsPerCpu) {
+        if (H->Kind != KCONC_STORE && I.getType()->isIntegerTy(64))
+          Mark(offsetof(kconc_gate, unseen));
+        continue;
+      }
       bool IsHooked = H && (How == Mode::Traced || neededWhenUntraced(*H));
+      if (How != Mode::Traced && !IsHooked && passesInputOn(I))
+        Mark(offsetof(kconc_gate, unseen));
       if (IsHooked) {
-        H->Flags |= How == Mode::Traced ? 0 : KCONC_SITE_UNTRACED;
+        if (How != Mode::Traced)
+          H->Flags |= untracedFlags(*H);
         Found.Hooks.push_back(*H);
       } else if (H) {
         if (H->Kind == KCONC_LOAD || H->Kind == KCONC_UPDATE)
@@ -132,6 +136,9 @@ private:
     for (BasicBlock &Block : F)
       survey(Block, How, Found);
     auto &[Hooks, Deferrals, GateMarks, Spins, Spent] = Found;
+    Times.reset();
+    if (How == Mode::Traced)
+      Times.emplace(F, Hooks);
 
     for (auto [I, Offset] : GateMarks) {
       Builder.SetInsertPoint(I);
@@ -208,6 +215,12 @@ private:
                              Log2_64(Size));
   }
 
+  /// The runtime's copy of this_cpu_off, which the unit may have declared already.
+  Value *cpuOffset() {
+    return Builder.CreateLoad(Builder.getInt64Ty(),
+                              perCpuField(Builder, "__kconc_cpu_offset"), true);
+  }
+
   void insertHook(const Hook &H, Constant *Site) {
     if (H.Kind == KCONC_ALLOC) {
       enterGuard(H.At->getNextNode(), H.At->getDebugLoc());
@@ -224,7 +237,11 @@ private:
     if (H.Kind == KCONC_LOCK || H.Kind == KCONC_UNLOCK)
       return insertLockHook(H, Site);
 
-    Value *Offset = H.BitNumber ? bitOffset(H) : nullptr;
+    if (Times)
+      Times->beforeCallback(H, Builder);
+    Value *Offset = H.IsPerCpu    ? cpuOffset()
+                    : H.BitNumber ? bitOffset(H)
+                                  : nullptr;
     Value *Address = *H.Pointer;
     if (Offset)
       Address = Builder.CreatePtrAdd(Address, Offset);
@@ -232,6 +249,8 @@ private:
       call(H.Kind == KCONC_STORE ? "__kconc_store" : "__kconc_update",
            Builder.getVoidTy(),
            {Site, Address, asWord(H.Size), asWord(H.Operand)});
+      if (Times)
+        Times->afterCallback(H, Builder);
       return;
     }
     Value *Source =
@@ -242,12 +261,14 @@ private:
                    {Site, Address, asWord(H.Size)});
     if (Offset)
       Source = Builder.CreatePtrAdd(Source, Builder.CreateNeg(Offset));
+    if (Times)
+      Times->afterCallback(H, Builder);
     redirectLoad(H, Source);
   }
 
   void redirectLoad(const Hook &H, Value *Source) {
     BasicBlock *Guarded = Builder.GetInsertBlock();
-    Builder.SetInsertPoint(H.At);
+    Builder.SetInsertPoint(&H.At->getParent()->front());
     PHINode *Chosen = Builder.CreatePHI(Builder.getPtrTy(), 2);
     Chosen->addIncoming(Source, Guarded);
     Chosen->addIncoming(*H.Pointer, Guarded->getSinglePredecessor());
@@ -274,6 +295,7 @@ private:
   Module &M;
   IRBuilder<> Builder;
   SiteTable Sites;
+  std::optional<Dependencies> Times;
 };
 } // namespace
 

@@ -17,8 +17,6 @@ static StringRef rcuMarkerFor(StringRef Callee) {
   return StringSwitch<StringRef>(Callee)
       .Case("rcu_read_lock", "rcu_lock")
       .Case("rcu_read_unlock", "rcu_unlock")
-      .Cases("call_rcu", "call_rcu_hurry", "kvfree_call_rcu", "call_srcu",
-             "grace_period")
       .Cases("synchronize_rcu", "synchronize_rcu_expedited", "synchronize_srcu",
              "synchronize_srcu_expedited", "grace_period")
       .Default("");

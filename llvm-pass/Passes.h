@@ -12,7 +12,7 @@ namespace kconc {
 enum class Mode { Traced, Ordering, Tool };
 
 /// Put a marker before each call that enters or leaves an RCU read-side section
-/// or asks for a grace period. Runs before those calls are inlined.
+/// or waits for a grace period. Runs before those calls are inlined.
 void markRcuCalls(llvm::Module &M);
 
 /// Give each ordered access its order, in a form that optimisation must keep.

@@ -43,7 +43,7 @@ enum kconc_order {
 
 enum kconc_site_flag {
 	KCONC_SITE_UNTRACED = 1,	/* in code where only ordering is watched */
-	KCONC_SITE_DEPENDENCY = 2,	/* the value read may reach an address */
+	KCONC_SITE_DEPENDENCY = 2,	/* untraced, and the value read may reach an address */
 	KCONC_SITE_COMPARE = 4,		/* writes only if memory equals the operand */
 	KCONC_SITE_VALUE = 8,		/* the operand is the value stored */
 	KCONC_SITE_SHARED = 16,		/* the reader's side of a lock */
@@ -59,7 +59,6 @@ enum kconc_deferred {
 	KCONC_DEFERS_HRTIMER,
 	KCONC_DEFERS_TASKLET,
 	KCONC_DEFERS_IRQ_WORK,
-	KCONC_DEFERS_TASK_WORK,
 	KCONC_DEFERS_NAPI,
 	KCONC_DEFERS_TASK
 };
@@ -78,12 +77,33 @@ struct kconc_site {
  */
 struct kconc_gate {
 	unsigned char closed;
-	unsigned char unseen;	/* set by untraced code when it reads memory */
+	unsigned char unseen;	/* set by untraced code when it reads memory, or passes a value on */
 	unsigned char advanced;	/* set when it writes memory, and by any read of a clock */
 	unsigned char yielded;	/* set at cond_resched() */
 };
 
+enum kconc_times_limit {
+	KCONC_TIMED_ARGUMENTS = 6	/* later ones share the last */
+};
+
+/*
+ * The per-CPU variable __kconc_times. In traced code each value has a time, which is that of
+ * the newest store that it was computed from. A load is no older than its address. Registers
+ * carry their times in registers, and these fields carry them everywhere else.
+ */
+struct kconc_times {
+	unsigned int arguments[KCONC_TIMED_ARGUMENTS];	/* of the call being made */
+	unsigned int result;
+	unsigned int stack;	/* the newest of all that was stored there */
+	/* For the callback of an access, and then from it. */
+	unsigned int address;
+	unsigned int stored;
+	unsigned int loaded;
+};
+
 #ifdef __KERNEL__
+/* The per-CPU variable __kconc_cpu_offset leads from a per-CPU pointer to this CPU's copy. */
+
 /*
  * Each callback runs before its access, which stays in place for KASAN to check.
  * A load reads through the pointer returned, which is how it is given an old value.

@@ -55,6 +55,7 @@ struct kconc_stop {
 	unsigned int site;
 	unsigned int size;
 	unsigned int window;
+	unsigned int address_time;	/* what it reads is no older: see struct kconc_times */
 	unsigned int closing_site;	/* what last moved the window, and in which thread */
 	unsigned int closing_thread;
 	unsigned int held_count;

@@ -261,14 +261,17 @@ struct reading {
 };
 
 /* Returns the bytes that the thread's own buffer supplies. */
-static uint8_t forward(const struct kconc_view *view, uintptr_t word, uint8_t bytes, uint32_t *tag)
+static uint8_t forward(const struct kconc_view *view, uintptr_t word, uint8_t bytes,
+		       struct kconc_read *read)
 {
 	uint8_t forwarded = 0;
 
 	for (uint32_t index = 0; index < view->held_count; index++)
 		if (overlaps(&view->held[index], word, bytes)) {
 			forwarded |= view->held[index].bytes & bytes;
-			*tag = view->held[index].tag;
+			read->source = view->held[index].tag;
+			if (view->held[index].after > read->time)
+				read->time = view->held[index].after;
 		}
 	return forwarded;
 }
@@ -280,7 +283,7 @@ static uint64_t read_word(struct kconc_memory *memory, const struct kconc_access
 	const struct kconc_view *view = &memory->views[load->thread];
 	uint8_t wanted = bytes_in(word, load->address, load->size);
 	uint64_t value = peek(word, wanted);
-	uint8_t forwarded = forward(view, word, wanted, &reading->read.source);
+	uint8_t forwarded = forward(view, word, wanted, &reading->read);
 	uint32_t undone = 0;
 
 	wanted &= (uint8_t)~forwarded;
@@ -293,7 +296,7 @@ static uint64_t read_word(struct kconc_memory *memory, const struct kconc_access
 		if (!overlaps(&version->piece, word, wanted))
 			continue;
 		if (undone < age && !forwarded && intact && version->time > view->window &&
-		    !(version->seen_by >> load->thread & 1)) {
+		    version->time > load->after && !(version->seen_by >> load->thread & 1)) {
 			value = (value & ~bits) | (version->piece.beneath & bits);
 			undone++;
 			continue;
@@ -319,7 +322,7 @@ static uint64_t read_word(struct kconc_memory *memory, const struct kconc_access
 static struct reading read_words(struct kconc_memory *memory, const struct kconc_access *load,
 				 uint32_t age, uint8_t *out, bool looking)
 {
-	struct reading reading = { { KCONC_NO_TAG, 0 }, 0, looking };
+	struct reading reading = { { KCONC_NO_TAG, 0, load->after }, 0, looking };
 
 	for_each_word(word, load->address, load->size) {
 		uint64_t value = read_word(memory, load, word, age, &reading);
@@ -329,6 +332,8 @@ static struct reading read_words(struct kconc_memory *memory, const struct kconc
 			if (wanted >> n & 1)
 				*out++ = (uint8_t)(value >> 8 * n);
 	}
+	if (reading.time > reading.read.time)
+		reading.read.time = reading.time;
 	return reading;
 }
 
@@ -342,13 +347,13 @@ struct kconc_read kconc_memory_load(struct kconc_memory *memory, const struct kc
 				    uint32_t age, void *bytes)
 {
 	struct kconc_view *view = &memory->views[load->thread];
-	struct reading reading = { { KCONC_NO_TAG, 0 }, 0, false };
+	struct reading reading = { { KCONC_NO_TAG, 0, 0 }, 0, false };
 
 	if (load->size <= KCONC_MAX_ACCESS)
 		reading = read_words(memory, load, age, bytes, false);
 	/* A load is no older than the store that gave it its address. */
-	if (load->dependency && reading.time > view->window)
-		view->window = reading.time;
+	if (load->dependency && reading.read.time > view->window)
+		view->window = reading.read.time;
 	if (kconc_order_closes(load->order) || load->size > KCONC_MAX_ACCESS)
 		view->window = memory->clock;
 	return reading.read;
@@ -387,7 +392,8 @@ bool kconc_memory_store(struct kconc_memory *memory, const struct kconc_access *
 	for_each_word(word, store->address, store->size) {
 		uint8_t bytes = bytes_in(word, store->address, store->size);
 		struct kconc_piece piece = {
-			word, peek(word, bytes), 0, store->tag, bytes, store->atomic
+			word, peek(word, bytes), 0, store->tag, store->after, bytes,
+			store->atomic
 		};
 
 		if (hold)

@@ -41,6 +41,7 @@ struct kconc_piece {
 	uint64_t beneath;	/* what these bytes held before */
 	uint64_t value;
 	uint32_t tag;		/* the caller's name for the store */
+	uint32_t after;		/* as in kconc_access */
 	uint8_t bytes;		/* bit n: byte n of the word is written */
 	bool atomic;
 };
@@ -82,13 +83,16 @@ struct kconc_access {
 	size_t size;
 	enum kconc_order order;
 	uint32_t tag;
+	/* The time of the newest store that its address, or what it stores, was computed from. */
+	uint32_t after;
 	bool atomic;		/* a read-modify-write that will write */
-	bool dependency;	/* the value read may reach an address */
+	bool dependency;	/* nobody follows the value read, and it may reach an address */
 };
 
 struct kconc_read {
 	uint32_t source;	/* tag of the newest store read, or KCONC_NO_TAG */
 	uint32_t age;		/* how many newer versions it passed over */
+	uint32_t time;		/* the @after of whatever is computed from it */
 };
 
 static inline bool kconc_order_is_full(enum kconc_order order)

@@ -116,6 +116,8 @@ static struct kconc_access access_at(const struct kconc_thread *thread,
 	return (struct kconc_access){
 		.thread = thread->id, .address = (void *)address, .size = size, .order = order,
 		.tag = KCONC_NO_TAG, .dependency = site->flags & KCONC_SITE_DEPENDENCY,
+		.after = site->flags & KCONC_SITE_UNTRACED ? 0 :
+			 site->kind == KCONC_LOAD ? thread->address_time : thread->stored_time,
 		.atomic = site->kind == KCONC_UPDATE && site->order != KCONC_PLAIN,
 	};
 }
@@ -183,6 +185,7 @@ const void *kconc_traced_load(struct kconc_thread *thread, const struct kconc_si
 	age = size > KCONC_MAX_ACCESS ? 0 : old ? old->argument : thread->age;
 	load = access_at(thread, site, address, size, order_in_force(&event));
 	read = kconc_memory_load(&kconc_memory, &load, age, age ? thread->old_bytes : NULL);
+	thread->loaded_time = read.time;
 	event.store = kconc_trace_store_of(read.source);
 	kconc_note_sharing(thread, KCONC_NO_SITE, read.source);
 	event.value = kconc_first_bytes(address, size);
@@ -215,6 +218,15 @@ static struct kconc_read read_unordered(struct kconc_access update)
 	return kconc_memory_load(&kconc_memory, &update, 0, NULL);
 }
 
+/* A thread reads its own stack with no callback, so it must be told of another's store there. */
+static void note_store_to_stack(const void *address)
+{
+	const struct kconc_thread *owner = kconc_stack_owner(address);
+
+	if (unlikely(owner))
+		per_cpu(__kconc_times.stack, task_cpu(owner->task)) = kconc_memory.clock;
+}
+
 void kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *site, void *address,
 			size_t size, u64 operand)
 {
@@ -226,8 +238,10 @@ void kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *si
 		return;
 	if (site->kind == KCONC_UPDATE) {
 		bool fails = will_fail(site, &store, operand);
+		struct kconc_read read = read_unordered(store);
 
-		event.store = kconc_trace_store_of(read_unordered(store).source);
+		thread->loaded_time = store.after = read.time;
+		event.store = kconc_trace_store_of(read.source);
 		if (fails) {
 			event.flags |= KCONC_EVENT_FAILED;
 			event.value = event.other = kconc_first_bytes(address, size);
@@ -246,6 +260,7 @@ void kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *si
 			held_tags[directive - kconc_turns.directives] = store.tag;
 		}
 	}
+	note_store_to_stack(address);
 	event.other = kconc_first_bytes(address, size);
 	event.value = operand;
 	recorded = kconc_trace(thread, event);

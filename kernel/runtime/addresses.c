@@ -37,16 +37,22 @@ bool kconc_is_own_stack(const void *address)
 		get_stack_info_noinstr((unsigned long *)address, current, &info));
 }
 
+/* The raced thread whose stack this is, if any. */
+struct kconc_thread *kconc_stack_owner(const void *address)
+{
+	for (u32 id = 0; id < kconc_turns.thread_count; id++)
+		if (kconc_threads[id].state != KCONC_THREAD_DONE &&
+		    is_stack_of(kconc_threads[id].task, address))
+			return &kconc_threads[id];
+	return NULL;
+}
+
 /* The CPU itself, or code that we do not watch, must see these stores in order. */
 noinline bool kconc_may_hold(const void *address)
 {
 	unsigned long at = (unsigned long)address;
 
-	for (u32 id = 0; id < kconc_window->request.thread_count; id++)
-		if (kconc_threads[id].state != KCONC_THREAD_DONE &&
-		    is_stack_of(kconc_threads[id].task, address))
-			return false;
-	if (is_kernel_percpu_address(at))
+	if (kconc_stack_owner(address) || is_kernel_percpu_address(at))
 		return false;
 	if (virt_addr_valid(address))
 		return !PageTable(virt_to_page(address));

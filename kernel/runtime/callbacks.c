@@ -28,7 +28,13 @@ static __always_inline struct kconc_thread *begin(const struct kconc_site *site)
 {
 	struct kconc_thread *thread = kconc_enter();
 
-	if (!thread || in_hardirq())
+	if (!thread)
+		return NULL;
+	/* Before any switch, since an interrupt may then come and use these. */
+	thread->address_time = this_cpu_read(__kconc_times.address);
+	thread->stored_time = this_cpu_read(__kconc_times.stored);
+	thread->loaded_time = 0;
+	if (in_hardirq())
 		return thread;
 	if (kconc_is_stepping())
 		step_past_access(thread, site);
@@ -45,6 +51,26 @@ static __always_inline struct kconc_thread *begin(const struct kconc_site *site)
 	return thread;
 }
 
+/* Leave the runtime, after an access that may have read. */
+static __always_inline void end_access(struct kconc_thread *thread)
+{
+	this_cpu_write(__kconc_times.loaded, thread->loaded_time);
+	kconc_leave(thread);
+}
+
+/* The pass keeps one time for the whole stack, and so must an access that it took for shared. */
+static void time_untraced(struct kconc_thread *thread, const struct kconc_site *site)
+{
+	u32 stack = this_cpu_read(__kconc_times.stack);
+
+	if (site->flags & KCONC_SITE_UNTRACED)
+		return;
+	if (site->kind != KCONC_STORE)
+		thread->loaded_time = max(stack, thread->address_time);
+	if (site->kind != KCONC_LOAD)
+		this_cpu_write(__kconc_times.stack, max(stack, thread->stored_time));
+}
+
 static bool is_traced(const struct kconc_site *site, const void *address)
 {
 	return !(site->flags & KCONC_SITE_UNTRACED) && !in_hardirq() &&
@@ -56,6 +82,7 @@ static const void *load(struct kconc_thread *thread, const struct kconc_site *si
 {
 	if (is_traced(site, address))
 		return kconc_traced_load(thread, site, address, size);
+	time_untraced(thread, site);
 	kconc_untraced_access(thread, site, address, size, 0);
 	return address;
 }
@@ -65,6 +92,7 @@ static void write(struct kconc_thread *thread, const struct kconc_site *site, vo
 {
 	if (is_traced(site, address))
 		return kconc_traced_write(thread, site, address, size, operand);
+	time_untraced(thread, site);
 	thread->gate.advanced |= !kconc_is_own_stack(address);
 	if (site->order != KCONC_PLAIN)
 		kconc_untraced_access(thread, site, address, size, operand);
@@ -104,7 +132,7 @@ const void *__kconc_load(const struct kconc_site *site, const void *address, uns
 	arrive_alone(thread, site, address, NULL, size, 0);
 	kconc_loop_look(thread);
 	address = load(thread, site, address, size);
-	kconc_leave(thread);
+	end_access(thread);
 	return address;
 }
 EXPORT_SYMBOL(__kconc_load);
@@ -122,7 +150,7 @@ void __kconc_store(const struct kconc_site *site, void *address, unsigned long s
 		kconc_yield_if_waiting(thread);
 	}
 	write(thread, site, address, size, operand);
-	kconc_leave(thread);
+	end_access(thread);
 }
 EXPORT_SYMBOL(__kconc_store);
 
@@ -140,6 +168,7 @@ const void *__kconc_copy(const struct kconc_site *site, const void *from, unsign
 		return from;
 	arrive_at_copy(thread, site, from, to, size);
 	from = load(thread, &site[0], from, size);
+	thread->stored_time = max(thread->stored_time, thread->loaded_time);
 	write(thread, &site[1], to, size, 0);
 	kconc_leave(thread);
 	return from;

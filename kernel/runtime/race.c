@@ -48,6 +48,9 @@ static void take_cpu(struct kconc_thread *thread)
 	if (kconc_is_stepping())
 		kconc_step_resume(thread);
 	kconc_memory_barrier(&kconc_memory, thread->id, KCONC_MB);
+	/* Other tasks left these, and the barrier covers all that the thread's own would say. */
+	*this_cpu_ptr(&__kconc_times) = (struct kconc_times){};
+	this_cpu_write(__kconc_cpu_offset, __my_cpu_offset);
 	this_cpu_write(kconc_this_thread, thread);
 	kconc_leave(thread);
 }

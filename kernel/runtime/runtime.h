@@ -49,6 +49,8 @@ struct kconc_thread {
 	const struct kconc_site *unlocking;	/* the unlock call that it is inside */
 	struct kconc_gate gate;		/* as the runtime found it */
 	bool advanced_before_lock;
+	/* Of the access under way: see struct kconc_times. */
+	u32 address_time, stored_time, loaded_time;
 
 	/*
 	 * The sites just executed. A switch after them is taken at the next callback other
@@ -85,6 +87,8 @@ struct kconc_thread {
 /* Set while a raced thread is on this CPU. */
 DECLARE_PER_CPU(struct kconc_thread *, kconc_this_thread);
 DECLARE_PER_CPU(struct kconc_gate, __kconc_gate);
+DECLARE_PER_CPU(struct kconc_times, __kconc_times);
+DECLARE_PER_CPU(unsigned long, __kconc_cpu_offset);
 
 /* host.c */
 extern struct kconc_window *kconc_window;
@@ -220,6 +224,7 @@ bool kconc_sleepers_timer_is_idle(const struct hrtimer *candidate);
 /* addresses.c */
 bool kconc_is_memory(const void *address, size_t size);
 bool kconc_is_own_stack(const void *address);
+struct kconc_thread *kconc_stack_owner(const void *address);
 bool kconc_may_hold(const void *address);
 
 /* access.c */

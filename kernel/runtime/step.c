@@ -47,6 +47,7 @@ static void list_choices(int id, struct kconc_stop *stop)
 {
 	const struct kconc_access load = {
 		.thread = id, .address = (void *)stop->from, .size = stop->size,
+		.after = stop->address_time,
 	};
 	u32 most = stop->from == stop->to ? 1 : KCONC_MAX_CHOICES;
 	static u8 bytes[KCONC_MAX_ACCESS];
@@ -226,6 +227,7 @@ void kconc_step_before(struct kconc_thread *thread, const struct kconc_site *sit
 	stop->from = (unsigned long)from;
 	stop->to = (unsigned long)to;
 	stop->size = size;
+	stop->address_time = thread->address_time;
 	stop->operand = operand;
 	stop->has_operand = site->flags & KCONC_SITE_VALUE;
 	stop->may_hold = size <= KCONC_MAX_ACCESS && kconc_is_memory(to, size) &&

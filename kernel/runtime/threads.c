@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The raced threads, and what drives them. */
+#include <linux/export.h>
 #include <asm/apic.h>
 #include <asm/irq_vectors.h>
 
@@ -13,6 +14,10 @@ struct kconc_thread kconc_threads[KCONC_MAX_THREADS];
 struct kconc_turns kconc_turns;
 enum kconc_driver kconc_driver;
 DEFINE_PER_CPU(struct kconc_thread *, kconc_this_thread);
+DEFINE_PER_CPU(struct kconc_times, __kconc_times);
+EXPORT_PER_CPU_SYMBOL(__kconc_times);
+DEFINE_PER_CPU(unsigned long, __kconc_cpu_offset);
+EXPORT_PER_CPU_SYMBOL(__kconc_cpu_offset);
 
 /* A tick would run softirqs and barriers at a different place in every run. */
 void kconc_hold_ticks(bool hold)

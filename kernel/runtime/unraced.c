@@ -43,7 +43,6 @@ static const void *function_of(enum kconc_deferred what, const void *object)
 		return function_in(struct irq_work, func, object);
 	case KCONC_DEFERS_NAPI:
 		return function_in(struct napi_struct, poll, object);
-	case KCONC_DEFERS_TASK_WORK:	/* a thread runs its own, in its turn */
 	case KCONC_DEFERS_TASK:
 		break;
 	}

@@ -162,11 +162,26 @@ def test_a_bit_instruction_reports_the_word_that_holds_the_bit(compiled):
     assert f"@__kconc_update(ptr @__kconc_sites, ptr {word}, i64 8" in unit.ir
 
 
-@pytest.mark.parametrize(("use", "flags"), [("return *q[i];", 2), ("if (i) g(); return 0;", 0)])
-def test_only_a_value_that_may_reach_an_address_is_a_dependency(compiled, use, flags):
-    unit = compiled(f"void g(void); int f(int *p, int **q) {{ int i = *p; {use} }}")
-    first_site = re.search(r'@__kconc_sites = .* (c"\\00\\00\\(\d\d)|zeroinitializer)', unit.ir)
-    assert int(first_site[2] or 0) == flags
+@pytest.mark.parametrize(("use", "flags"), [("return *q[i];", 3), ("if (i) g(); return 0;", 1)])
+def test_an_untraced_value_that_may_reach_an_address_is_a_dependency(compiled, use, flags):
+    swap = "int i = __atomic_exchange_n(p, 1, __ATOMIC_RELAXED);"
+    unit = compiled(f"void g(void); int f(int *p, int **q) {{ {swap} {use} }}", "ordering")
+    assert int(re.search(r'@__kconc_sites = .* c"\\02\\01\\(\d\d)', unit.ir)[1]) == flags
+
+
+def test_a_per_cpu_operation_is_an_access(compiled):
+    unit = compiled(r"""
+        long mine, pcpu_hot;
+        long f(void) {
+            long value;
+            asm volatile("movq $1, %%gs:%0" : "=m"(mine));
+            asm volatile("incq %%gs:%0" : "+m"(mine));
+            asm volatile("incq %%gs:%0" : "+m"(pcpu_hot));
+            asm volatile("movq %%gs:%1, %0" : "=r"(value) : "m"(mine));
+            return value;
+        }
+    """)
+    assert unit.summary() == [("store", "relaxed"), ("update", "plain"), ("load", "relaxed")]
 
 
 def test_lock_calls_are_surrounded(compiled):

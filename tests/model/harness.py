@@ -86,8 +86,8 @@ class Memory:
         self.lib.kconc_memory_settle(self.state)
         return self._tags
 
-    def store(self, thread, address, value, size=8, order="relaxed", hold=False):
-        return self._write(thread, address, lambda: value, size, order, hold)
+    def store(self, thread, address, value, size=8, order="relaxed", hold=False, **more):
+        return self._write(thread, address, lambda: value, size, order, hold, **more)
 
     def add(self, thread, address, amount, size=8, order="relaxed", hold=False, dependency=False):
         def total():
@@ -96,8 +96,8 @@ class Memory:
         more = {"atomic": True, "dependency": dependency}
         return self._write(thread, address, total, size, order, hold, **more)
 
-    def load(self, thread, address, age=0, size=8, order="relaxed", dependency=False, look=False):
-        access = self._access(thread, address, size, order, dependency=dependency)
+    def load(self, thread, address, age=0, size=8, order="relaxed", look=False, **more):
+        access = self._access(thread, address, size, order, **more)
         out = self.ffi.new("char[]", size)
         call = self.lib.kconc_memory_look if look else self.lib.kconc_memory_load
         self.read = call(self.state, access, age, out)

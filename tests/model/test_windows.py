@@ -141,3 +141,18 @@ def test_a_full_history_is_dropped_and_counted(memory):
     memory.store(0, X, 99)
     assert memory.state.full_histories == 1
     assert memory.history(X) == [HISTORY_WORDS, 99]
+
+
+def test_an_address_binds_its_own_load_and_no_other(memory):
+    memory.store(0, X, 1)
+    memory.store(0, Y, 1)
+    memory.load(1, Y)
+    time = memory.read.time
+    assert memory.load(1, X, OLDEST, after=time, look=True) == 1
+    assert memory.load(1, X, OLDEST, look=True) == 0
+
+
+def test_a_time_passes_through_a_held_store(memory):
+    memory.store(0, X, 1)
+    memory.store(1, Y, 5, hold=True, after=7)
+    assert (memory.load(1, Y), memory.read.time) == (5, 7)

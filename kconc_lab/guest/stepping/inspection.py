@@ -203,6 +203,13 @@ class Inspector:
                 f"it was overwritten at time {newer[-1].time}, and {thread.closed_by} moved "
                 f"thread{number}'s window to time {thread.window}"
             )
+        stop = self._stops[number]
+        is_next = at.address - stop.size < getattr(stop, "from") < at.address + at.size
+        if newer and is_next and newer[-1].time <= stop.address_time:
+            return (
+                f"it was overwritten at time {newer[-1].time}, and the address of thread{number}'s "
+                f"next load comes from a store of time {stop.address_time}"
+            )
         return None
 
 

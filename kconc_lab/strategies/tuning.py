@@ -27,6 +27,10 @@ LOSSES_THAT_CONFIRM_A_GUARD = 3
 # ozz: how many hints go on top of one another, and how many turns of a waiting loop get hints.
 HINT_DEPTH = 2
 LOOP_TURNS_KEPT = 2
+# A line with no more shared accesses than this is quiet. If under this share of a run's are, the
+# quiet ones get hints of their own first.
+QUIET_ACCESSES_A_LINE = 2
+QUIET_SHARE = 0.25
 
 # lockstep: how many accesses alternate, and in how many runs.
 LOCKSTEP_LENGTHS = range(5, 17)

@@ -17,11 +17,18 @@ import numpy as np
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import END, Hold, OldRead, Point, Schedule, Switch
 from kconc_lab.native.structs import Array
-from kconc_lab.strategies.ozz.outline import load_groups, outline, store_groups, without_spins
+from kconc_lab.strategies import tuning
+from kconc_lab.strategies.ozz.outline import (
+    load_groups,
+    outline,
+    outside_loops,
+    store_groups,
+    without_spins,
+)
 from kconc_lab.trace.event import Event
 from kconc_lab.trace.labels import rows_labelled, thinned
 from kconc_lab.trace.locks import Held, exclude
-from kconc_lab.trace.roles import ON_DATA, READS
+from kconc_lab.trace.roles import LOCK, ON_DATA, ON_LOCK, READS
 from kconc_lab.trace.trace import Trace
 
 MAX_SHARED = 1024
@@ -37,6 +44,8 @@ _MAX_READ_BACK = 256
 class Tier(IntEnum):
     """Hints are tried in this order."""
 
+    QUIET = -1
+    """A cycle among the few accesses that a run's busy loops would otherwise hide."""
     CYCLE = 0
     """Another thread's accesses complete a cycle with the reordered pair."""
     SLID = 1
@@ -75,13 +84,21 @@ class HintMaker:
         is_shared[known] = trace.roles[known] & ON_DATA != 0
         rows = np.flatnonzero(is_shared)
         self._shared_rows = thinned(events, rows, MAX_SHARED)[0]
-        self._shared = set(self._shared_rows.tolist())
-        self.left_out = len(rows) - len(self._shared)
+        self._quiet_rows = outside_loops(run, self._shared_rows)
+        self._shared: set[int] = set()
+        self.left_out = len(rows) - len(self._shared_rows)
         self.cut_groups = False
 
     def hints(self) -> Iterator[Hint]:
+        if len(self._quiet_rows) < tuning.QUIET_SHARE * len(self._shared_rows):
+            cycles = (h for h in self._hints_on(self._quiet_rows) if h.tier is Tier.CYCLE)
+            yield from (replace(hint, tier=Tier.QUIET) for hint in cycles)
+        yield from self._hints_on(self._shared_rows)
+
+    def _hints_on(self, rows: Array) -> Iterator[Hint]:
+        self._shared = set(rows.tolist())
         for thread in range(self._threads):
-            events = outline(self._trace, thread, self._shared_rows)
+            events = outline(self._trace, thread, rows)
             for group in store_groups(events):
                 yield from self._store_tests(group)
             for group in load_groups(events):
@@ -90,6 +107,9 @@ class HintMaker:
                 yield from self._cuts(events)
             else:
                 yield from self._holds_over_switches(events)
+                yield from self._reads_past_unlocks(thread, events)
+        if self._schedule.is_serial:
+            yield from self._cuts_inside_tried_locks()
 
     def _shared_among(self, events: Sequence[Event]) -> list[Event]:
         shared = list(without_spins(event for event in events if event.index in self._shared))
@@ -107,6 +127,31 @@ class HintMaker:
             if (waiting := self._waiting_at(stop)) and not self._is_locked_in(stop, stop):
                 switches = _detour(stop, waiting, after=True)
                 yield Hint(replace(self._schedule, switches=switches), Tier.CUT, 0)
+
+    def _cuts_inside_tried_locks(self) -> Iterator[Hint]:
+        """Another thread's trylock fails only while this one is parked with the lock."""
+        for taken in self._trace.events(self._sections_that_others_try[:MAX_GROUP]):
+            if waiting := self._waiting_at(taken):
+                switches = _detour(taken, waiting, after=True)
+                yield Hint(replace(self._schedule, switches=switches), Tier.CUT, 0)
+
+    def _reads_past_unlocks(self, thread: int, events: list[Event]) -> Iterator[Hint]:
+        """Where others tried a lock, a load after its unlock may be as old as the section."""
+        unlocks = self._trace.locksets.partner[self._sections_that_others_try]
+        own = unlocks[(unlocks >= 0) & (self._trace.columns["thread"][unlocks] == thread)]
+        for load in self._shared_among([e for e in events if e.index > own[0]] if len(own) else []):
+            if load.kind == "load" and self._is_overwritten_in_window(load):
+                reads = (*self._schedule.old_reads, self._old_read(load))
+                yield Hint(replace(self._schedule, old_reads=reads), Tier.SLID, 1)
+
+    @cached_property
+    def _sections_that_others_try(self) -> Array:
+        """The rows at which a thread takes a lock that another tries, or looks at."""
+        trace, events = self._trace, self._trace.columns
+        takes = events.where("kind", "lock") & ~events["failed"]
+        looks = (trace.roles & (READS | LOCK) == READS) & (trace.conflicts.meets & ON_LOCK != 0)
+        tried = events["address"][looks]
+        return np.flatnonzero(takes & np.isin(events["address"], tried))
 
     def _holds_over_switches(self, events: list[Event]) -> Iterator[Hint]:
         """Where the run already parks a thread, hold the stores that it could still be holding."""

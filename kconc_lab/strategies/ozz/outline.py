@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from kconc_lab.core.run import Run
 from kconc_lab.native.structs import Array
 from kconc_lab.strategies import tuning
 from kconc_lab.trace.event import Event
@@ -48,6 +49,15 @@ def without_spins(events: Iterable[Event]) -> Iterator[Event]:
         turns[sight] += 1
         if turns[sight] <= tuning.LOOP_TURNS_KEPT:
             yield event
+
+
+def outside_loops(run: Run, rows: Array) -> Array:
+    """Keep the rows whose thread seldom runs their line. An unrolled loop has one line too."""
+    sites = run.columns.tolist("site", rows)
+    frames = {site: run.site(site).frames for site in set(sites)}
+    lines = list(zip(run.columns.tolist("thread", rows), map(frames.get, sites), strict=True))
+    counts = Counter(lines)
+    return np.compress([counts[line] <= tuning.QUIET_ACCESSES_A_LINE for line in lines], rows)
 
 
 def _joins_a_group(event: Event) -> bool:

@@ -73,13 +73,15 @@ def print_claims(result: Comparison) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--trials", type=int, default=10)
     parser.add_argument("--out", type=Path, default=cache_folder() / "suite.jsonl")
     parser.add_argument("--load", action="store_true", help="run nothing, and print that file")
     args = parser.parse_args()
     if args.load:
         result = Comparison.load(args.out)
     else:
-        result = compare(suite("all"), list(STRATEGIES), runs=RUNS, jobs=args.jobs, out=args.out)
+        effort = {"trials": args.trials, "runs": RUNS, "jobs": args.jobs}
+        result = compare(suite("all"), list(STRATEGIES), out=args.out, **effort)
     print_table(result, [case.name for case in suite("held-out")])
     print_claims(result)
     print(*result.errors, sep="\n")

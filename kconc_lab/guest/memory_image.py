@@ -35,6 +35,8 @@ def restore_memory(ram: mmap.mmap, image: int) -> None:
                 ram.madvise(mmap.MADV_REMOVE, done, start - done)
             os.preadv(image, [view[start:end]], start)
             done = end
+    # The pages stay, as the guest's. Mapped here too, they would count against this process.
+    ram.madvise(mmap.MADV_DONTNEED)
 
 
 def _stretches(image: int, size: int) -> Iterator[tuple[int, int]]:

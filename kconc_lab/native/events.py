@@ -26,9 +26,10 @@ _SHOWN_FIRST = ("thread", "kind", "order", "site", "occurrence", "address", "siz
 
 def decode(events: Any, count: int, threads: int = lib.KCONC_MAX_THREADS) -> Columns:
     """Copy `count` events out of a C array of struct kconc_event."""
-    arrays = {
-        name: np.empty(count, c_type.removesuffix("_t")) for name, c_type in _COLUMN_TYPES.items()
-    }
+    # One block for all columns: malloc gives a large one back, and would keep many small ones.
+    layout = [(name, c_type.removesuffix("_t"), (count,)) for name, c_type in _COLUMN_TYPES.items()]
+    block = np.empty((), np.dtype(layout, align=True))
+    arrays = {name: block[name] for name in _COLUMN_TYPES}
     buffers = {name: ffi.from_buffer(f"{_COLUMN_TYPES[name]}[]", arrays[name]) for name in arrays}
     bad = ffi.new("size_t *")
     filled = ffi.new("struct trace_columns *", buffers)

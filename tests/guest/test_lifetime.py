@@ -86,14 +86,16 @@ def test_a_damaged_snapshot_is_replaced_and_the_next_guest_starts_from_it(
     (damaged / "memory").write_bytes(bytes(1 << 20))
     (damaged / "console").write_text("an earlier boot")
 
-    consoles = set()
+    boots = set()
     for _ in range(2):
         with Guest.boot(kernel=guest.kernel) as new:
-            consoles.add(new.console())
+            console = new.console()
+            assert console.count("Linux version") == 1
+            assert "an earlier boot" not in console
+            # Each goes on from the snapshot, and may print more.
+            boots.add(console.partition("Run /init")[0])
             assert not new.run(Scenario.from_file(MAILBOX)).report
-    (console,) = consoles
-    assert console.count("Linux version") == 1
-    assert "an earlier boot" not in console
+    assert len(boots) == 1
 
 
 def test_a_guest_that_cannot_cache_its_snapshot_is_still_restored(guest, tmp_path, monkeypatch):

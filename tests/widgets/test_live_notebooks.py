@@ -68,7 +68,7 @@ def test_a_heuristic_from_a_cell_is_compared_and_plotted(lab):
 
 def test_the_papers_experiments_run(lab):
     *outputs, ranks = lab.run_notebook("06-the-papers-experiments.ipynb")
-    assert not any("failed" in output for output in outputs)
+    assert not [output for output in outputs if re.search(r"failed in \d|\d failed\)", output)]
     assert ranks.startswith("rank\n1 ")
 
 

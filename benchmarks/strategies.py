@@ -34,7 +34,7 @@ def print_table(result: Comparison, held_out: list[str]) -> None:
     for target, rows in result.summary().groupby("target", sort=False):
         print_row([f"`{target}`{' †' * (target in held_out)}", *map(cell, rows.itertuples())])
     for half, where in (("Tuning", "not in"), ("Held-out", "in")):
-        ratios = result.ratios("default", where=f"{INTERLEAVINGS} and target {where} {held_out}")
+        ratios = result.ratios("default", where=f"target {where} {held_out}")
         for cost in ("runs", "seconds"):
             print_row([f"**{half}: {cost}**", *(f"{ratio:.1f}x" for ratio in ratios[cost])])
     print(f"\n{ratios.round(1).to_string(index=False)}\n")
@@ -42,7 +42,7 @@ def print_table(result: Comparison, held_out: list[str]) -> None:
 
 def print_claims(result: Comparison) -> None:
     trials = result.trials
-    real = f"{INTERLEAVINGS} and not target.str.startswith('planted')"
+    real = "not target.str.startswith('planted')"
     for name, where in (("all interleavings", INTERLEAVINGS), ("those in Linux", real)):
         ratios = result.ratios("segfuzz", where=where).round(1)
         print(f"Against segfuzz, on {name}:\n{ratios.to_string(index=False)}\n")
@@ -54,8 +54,14 @@ def print_claims(result: Comparison) -> None:
             f"exhausted, after a median of {missed['exhausted_at'].median()} runs.\n"
         )
 
+    free = trials.query("strategy in ('krace', 'naive')").groupby("strategy")
+    print(f"Runs that overlapped: {(free['overlapped'].sum() / free['runs'].sum()).to_dict()}")
+
+
+def print_reordering_claims(result: Comparison) -> None:
+    trials = result.trials
     # To a strategy that reorders nothing, a reordering case is a clean input.
-    clean = trials.query("kind == 'reordering' and not found")
+    clean = trials.query("not found")
     ends = clean.groupby(["strategy", "target"])[["runs", "coverage"]].mean()
     for strategy in ("snowboard", "krace", "random"):
         share = np.exp(np.log(ends.loc[strategy] / ends.loc["segfuzz"]).mean())
@@ -63,28 +69,31 @@ def print_claims(result: Comparison) -> None:
     exhausted = clean.groupby("strategy")["exhausted_at"].count().to_dict()
     print(f"Trials that were exhausted there: {exhausted}\n")
 
-    ozz = trials.query("kind == 'reordering' and strategy == 'ozz'")
+    ozz = trials.query("strategy == 'ozz'")
     ranks = (ozz["runs"] - 2).value_counts().sort_index().to_dict()
     print(f"ozz takes a mean of {ozz['runs'].mean():.1f} runs. Trials by the hint's rank: {ranks}")
-    free = trials.query(f"{INTERLEAVINGS} and strategy in ('krace', 'naive')").groupby("strategy")
-    print(f"Runs that overlapped: {(free['overlapped'].sum() / free['runs'].sum()).to_dict()}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--trials", type=int, default=10)
+    parser.add_argument("--trials", type=int, default=6, help="on each interleaving bug")
     parser.add_argument("--out", type=Path, default=cache_folder() / "suite.jsonl")
-    parser.add_argument("--load", action="store_true", help="run nothing, and print that file")
     args = parser.parse_args()
-    if args.load:
-        result = Comparison.load(args.out)
-    else:
-        effort = {"trials": args.trials, "runs": RUNS, "jobs": args.jobs}
-        result = compare(suite("all"), list(STRATEGIES), out=args.out, **effort)
-    print_table(result, [case.name for case in suite("held-out")])
-    print_claims(result)
-    print(*result.errors, sep="\n")
+
+    def compare_on(kind: str, trials: int) -> Comparison:
+        targets = [case for case in suite("all") if case.kind == kind]
+        result = compare(
+            targets, list(STRATEGIES), trials=trials, runs=RUNS, jobs=args.jobs, out=args.out
+        )
+        print(*result.errors, sep="\n")
+        return result
+
+    interleavings = compare_on("interleaving", args.trials)
+    print_table(interleavings, [case.name for case in suite("held-out")])
+    print_claims(interleavings)
+    # Most strategies spend their whole budget on these.
+    print_reordering_claims(compare_on("reordering", 1))
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from kconc_lab.core.policy import RandomSwitches as RandomSwitches
     from kconc_lab.core.run import Run as Run
     from kconc_lab.core.scenario import Scenario as Scenario
+    from kconc_lab.core.schedule import EarlyStore as EarlyStore
     from kconc_lab.core.schedule import Hold as Hold
     from kconc_lab.core.schedule import OldRead as OldRead
     from kconc_lab.core.schedule import Point as Point
@@ -71,7 +72,7 @@ _MODULES = {
     "core.policy": "Parallel Priorities RandomSwitches",
     "core.run": "Run",
     "core.scenario": "Scenario",
-    "core.schedule": "Hold OldRead Point Schedule Switch",
+    "core.schedule": "EarlyStore Hold OldRead Point Schedule Switch",
     "experiments.compare": "compare repeat_comparison",
     "experiments.comparison": "Comparison",
     "hunting.audit": "audit",

@@ -64,8 +64,11 @@ std::optional<kconc::AsmAccess> kconc::parseAsmAccess(const Instruction &I) {
   Access.Writes = Mnemonic != "bt" && Mnemonic != "test";
   if (Mnemonic.starts_with("bt"))
     Access.BitNumber = LastInput;
-  if (Mnemonic.starts_with("cmpxchg") && Access.Size <= 8)
+  // Of a wider one this is the lower half, so a failure may pass for a success.
+  if (Mnemonic.starts_with("cmpxchg"))
     Access.Expected = Accumulator;
+  if (Mnemonic == "xchg")
+    Access.Stored = LastInput;
   return Access;
 }
 
@@ -141,8 +144,8 @@ void kconc::appendMarker(CallBase &Call, StringRef Class, StringRef Word) {
 kconc_order kconc::orderNamed(StringRef Word) {
   return StringSwitch<kconc_order>(Word)
       .Case("plain", KCONC_PLAIN)
-      .Case("relaxed", KCONC_RELAXED)
-      .Case("acquire", KCONC_ACQUIRE)
+      .Cases("relaxed", "no_return", KCONC_RELAXED)
+      .Cases("acquire", "bit_lock", KCONC_ACQUIRE)
       .Case("release", KCONC_RELEASE)
       .Case("wmb", KCONC_WMB)
       .Case("rmb", KCONC_RMB)

@@ -21,6 +21,8 @@ struct AsmAccess {
   llvm::Value *BitNumber = nullptr;
   /// For cmpxchg.
   llvm::Value *Expected = nullptr;
+  /// For xchg.
+  llvm::Value *Stored = nullptr;
 };
 
 std::optional<AsmAccess> parseAsmAccess(const llvm::Instruction &I);

@@ -7,6 +7,7 @@
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/CFG.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -15,7 +16,7 @@ using namespace kconc;
 
 static size_t argumentField(unsigned Number) {
   return offsetof(kconc_times, arguments) +
-         sizeof(unsigned) * std::min(Number, KCONC_TIMED_ARGUMENTS - 1u);
+         sizeof(uint64_t) * std::min(Number, KCONC_TIMED_ARGUMENTS - 1u);
 }
 
 /// Whether \p I accesses a local variable, for which there is no callback.
@@ -33,7 +34,7 @@ static bool writesStack(const Instruction &I) {
   return !isa<LoadInst>(I) && reachesStack(I);
 }
 
-Dependencies::Dependencies(Function &F, ArrayRef<Hook> Hooks)
+Dependencies::Dependencies(Function &F, MutableArrayRef<Hook> Hooks)
     : Builder(F.getContext()) {
   for (const Hook &H : Hooks)
     if (H.isAccess())
@@ -42,6 +43,7 @@ Dependencies::Dependencies(Function &F, ArrayRef<Hook> Hooks)
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
     for (Instruction &I : *Block)
       Code.push_back(&I);
+  findDeciders(F, Hooks);
   findNeeded(Code);
 
   Builder.SetInsertPointPastAllocas(&F);
@@ -54,17 +56,75 @@ Dependencies::Dependencies(Function &F, ArrayRef<Hook> Hooks)
     if (auto *Phi = dyn_cast<PHINode>(I); Phi && Needed.contains(Phi))
       for (auto [Incoming, From] : zip(Phi->incoming_values(), Phi->blocks()))
         cast<PHINode>(Times[Phi])->addIncoming(
-            timeOf(Incoming) ? timeOf(Incoming) : Builder.getInt32(0), From);
+            timeOf(Incoming) ? timeOf(Incoming) : Builder.getInt64(0), From);
 }
 
-/// Most values only decide branches, and need no time.
+/// An assertion is no part of the code that it tests, so it orders nothing.
+static bool isAssertion(const Instruction &Branch) {
+  return any_of(successors(&Branch), [](const BasicBlock *Next) {
+    const auto Call = find_if(*Next, isRealCall);
+    return Call != Next->end() &&
+           cast<CallInst>(*Call).getCalledOperand()->getName() == "kconc_fail";
+  });
+}
+
+static Value *conditionOf(Instruction &I) {
+  if (auto *Call = dyn_cast<CallInst>(&I))
+    return Call->isIndirectCall() ? Call->getCalledOperand() : nullptr;
+  auto *Branch = dyn_cast<BranchInst>(&I);
+  if (isa<SwitchInst, IndirectBrInst>(I) || (Branch && Branch->isConditional()))
+    return isAssertion(I) ? nullptr : I.getOperand(0);
+  return nullptr;
+}
+
+/// The loads, calls and other inputs from which \p Condition is computed.
+static SmallVector<Value *, 2> inputsOf(Value *Condition) {
+  SmallSetVector<Value *, 8> Seen;
+  Seen.insert(Condition);
+  SmallVector<Value *, 2> Inputs;
+  for (size_t Next = 0; Next < Seen.size(); ++Next) {
+    auto *I = dyn_cast<Instruction>(Seen[Next]);
+    if (I && !I->mayReadOrWriteMemory() && !isa<PHINode, CallBase>(I))
+      Seen.insert(I->value_op_begin(), I->value_op_end());
+    else if (isa<Instruction, Argument>(Seen[Next]))
+      Inputs.push_back(Seen[Next]);
+  }
+  return Inputs;
+}
+
+/// Most branches test what was just loaded. The runtime has that time already.
+void Dependencies::findDeciders(Function &F, MutableArrayRef<Hook> Hooks) {
+  DenseMap<const Instruction *, Hook *> Hooked;
+  for (Hook &H : Hooks)
+    Hooked[H.At] = &H;
+  for (BasicBlock &Block : F) {
+    Hook *Last = nullptr;
+    for (Instruction &I : Block) {
+      if (Value *Condition = conditionOf(I))
+        for (Value *Input : inputsOf(Condition)) {
+          if (Last && Last->At == Input && Last->isAccess() && !isRealCall(*Last->At))
+            Last->Flags |= KCONC_SITE_DECIDES;
+          else
+            Deciders[&I].push_back(Input);
+        }
+      if (Hooked.contains(&I) || isRealCall(I))
+        Last = Hooked.lookup(&I);
+    }
+  }
+}
+
 void Dependencies::findNeeded(ArrayRef<Instruction *> Code) {
   SmallVector<const Value *> Pending;
-  auto NeedOperands = [&](const Instruction &I) {
-    for (const Value *Operand : I.operands())
-      if (isa<Instruction, Argument>(Operand) && Needed.insert(Operand).second)
-        Pending.push_back(Operand);
+  auto Need = [&](const Value *V) {
+    if (isa<Instruction, Argument>(V) && Needed.insert(V).second)
+      Pending.push_back(V);
   };
+  auto NeedOperands = [&](const Instruction &I) {
+    const auto *Call = dyn_cast<CallBase>(&I);
+    for_each(Call ? Call->args() : I.operands(), Need);
+  };
+  for (const auto &[Branch, Inputs] : Deciders)
+    for_each(Inputs, Need);
   for (const Instruction *I : Code)
     if (HookAt.contains(I) || isRealCall(*I) || isa<ReturnInst>(I) ||
         writesStack(*I))
@@ -76,6 +136,11 @@ void Dependencies::findNeeded(ArrayRef<Instruction *> Code) {
 
 void Dependencies::visit(Instruction &I) {
   Builder.SetInsertPoint(&I);
+  Value *Control = nullptr;
+  for (Value *Input : Deciders.lookup(&I))
+    Control = newest(Control, timeOf(Input));
+  raise(offsetof(kconc_times, control), Control);
+
   if (const Hook *H = HookAt.lookup(&I))
     return visitAccess(I, *H);
   if (isRealCall(I))
@@ -86,7 +151,7 @@ void Dependencies::visit(Instruction &I) {
     return;
   if (auto *Phi = dyn_cast<PHINode>(&I)) {
     Times[Phi] =
-        Builder.CreatePHI(Builder.getInt32Ty(), Phi->getNumIncomingValues());
+        Builder.CreatePHI(Builder.getInt64Ty(), Phi->getNumIncomingValues());
     return;
   }
   Value *Time = newestOperand(I);
@@ -101,8 +166,11 @@ void Dependencies::visitAccess(Instruction &I, const Hook &H) {
   Access Found;
   // A copy's length is not its address.
   Found.Address = newest(timeOf(*H.Pointer), timeOf(H.BitNumber));
-  Value *Operands = H.Kind == KCONC_LOAD && !isa<CallBase>(I) ? nullptr
-                                                              : newestOperand(I);
+  Value *Operands = nullptr;
+  if (auto *Store = dyn_cast<StoreInst>(&I))
+    Operands = timeOf(Store->getValueOperand());
+  else if (!isa<LoadInst>(I))
+    Operands = newestOperand(I);
   bool IsCopy = isa<CallInst>(I) && !cast<CallInst>(I).isInlineAsm();
   bool FillsStack = IsCopy && H.Kind == KCONC_LOAD && !H.CopyDestination;
   if (IsCopy && H.Kind == KCONC_STORE && reachesStack(I))
@@ -110,7 +178,7 @@ void Dependencies::visitAccess(Instruction &I, const Hook &H) {
   Found.Stored = Operands;
 
   if (H.Kind != KCONC_STORE && (Needed.contains(&I) || FillsStack))
-    Found.Loaded = cast<Instruction>(Builder.CreateFreeze(Builder.getInt32(0)));
+    Found.Loaded = cast<Instruction>(Builder.CreateFreeze(Builder.getInt64(0)));
   Accesses[&I] = Found;
   // The result of a copy is its destination.
   Times[&I] = IsCopy ? Operands : Found.Loaded;
@@ -158,8 +226,7 @@ void Dependencies::visitReturn(ReturnInst &Return) {
 void Dependencies::beforeCallback(const Hook &H, IRBuilder<> &Guard) {
   Access Found = Accesses.lookup(H.At);
   Builder.SetInsertPoint(&*Guard.GetInsertPoint());
-  if (H.Kind != KCONC_STORE)
-    write(offsetof(kconc_times, address), Found.Address);
+  write(offsetof(kconc_times, address), Found.Address);
   if (H.Kind != KCONC_LOAD || H.CopyDestination)
     write(offsetof(kconc_times, stored), Found.Stored);
 }
@@ -172,9 +239,9 @@ void Dependencies::afterCallback(const Hook &H, IRBuilder<> &Guard) {
   Builder.SetInsertPoint(&*Guard.GetInsertPoint());
   Value *Loaded = read(offsetof(kconc_times, loaded));
   Builder.SetInsertPoint(&H.At->getParent()->front());
-  PHINode *Time = Builder.CreatePHI(Builder.getInt32Ty(), 2);
+  PHINode *Time = Builder.CreatePHI(Builder.getInt64Ty(), 2);
   Time->addIncoming(Loaded, Guarded);
-  Time->addIncoming(Builder.getInt32(0), Guarded->getSinglePredecessor());
+  Time->addIncoming(Builder.getInt64(0), Guarded->getSinglePredecessor());
   StandIn->replaceAllUsesWith(Time);
   StandIn->eraseFromParent();
 }
@@ -188,7 +255,6 @@ Value *Dependencies::newest(Value *One, Value *Other) {
 }
 
 Value *Dependencies::newestOperand(Instruction &I) {
-  // The target of an indirect call is a control dependency.
   auto *Call = dyn_cast<CallBase>(&I);
   SmallSetVector<Value *, 4> Distinct;
   for (Value *Operand : Call ? Call->args() : I.operands())
@@ -200,19 +266,22 @@ Value *Dependencies::newestOperand(Instruction &I) {
 }
 
 Value *Dependencies::read(size_t Field) {
-  return Builder.CreateLoad(Builder.getInt32Ty(),
+  return Builder.CreateLoad(Builder.getInt64Ty(),
                             perCpuField(Builder, "__kconc_times", Field), true);
 }
 
 void Dependencies::write(size_t Field, Value *Time) {
-  Builder.CreateStore(Time ? Time : Builder.getInt32(0),
+  Builder.CreateStore(Time ? Time : Builder.getInt64(0),
                       perCpuField(Builder, "__kconc_times", Field), true);
 }
 
-void Dependencies::raiseStack(Value *Time) {
-  constexpr size_t Field = offsetof(kconc_times, stack);
+void Dependencies::raise(size_t Field, Value *Time) {
   if (Time)
     write(Field, newest(Time, read(Field)));
+}
+
+void Dependencies::raiseStack(Value *Time) {
+  raise(offsetof(kconc_times, stack), Time);
 }
 
 static bool comesFromOutside(const Value *Start) {

@@ -2,8 +2,8 @@
 // SPDX-License-Identifier: MIT
 //
 // A value's time is that of the newest store that it was computed from: see
-// kconc_times in abi/site.h. A branch passes no time on, since a control
-// dependency orders no load.
+// kconc_times in abi/site.h. A branch passes no time on to any value, since a
+// control dependency orders no load. It orders every later store, as on a CPU.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,8 +20,9 @@ namespace kconc {
 /// Gives the values of one traced function their times.
 class Dependencies {
 public:
-  /// Call before any hook is inserted, while the blocks are still whole.
-  Dependencies(llvm::Function &F, llvm::ArrayRef<Hook> Hooks);
+  /// Call before any hook is inserted, while the blocks are still whole. This
+  /// gives the hooks their KCONC_SITE_DECIDES.
+  Dependencies(llvm::Function &F, llvm::MutableArrayRef<Hook> Hooks);
 
   /// Pass an access's times to its callback, which \p Guard is about to call.
   void beforeCallback(const Hook &H, llvm::IRBuilder<> &Guard);
@@ -35,6 +36,7 @@ private:
     llvm::Instruction *Loaded = nullptr;
   };
 
+  void findDeciders(llvm::Function &F, llvm::MutableArrayRef<Hook> Hooks);
   void findNeeded(llvm::ArrayRef<llvm::Instruction *> Code);
   void visit(llvm::Instruction &I);
   void visitAccess(llvm::Instruction &I, const Hook &H);
@@ -46,6 +48,7 @@ private:
   llvm::Value *newestOperand(llvm::Instruction &I);
   llvm::Value *read(size_t Field);
   void write(size_t Field, llvm::Value *Time);
+  void raise(size_t Field, llvm::Value *Time);
   void raiseStack(llvm::Value *Time);
 
   llvm::IRBuilder<> Builder;
@@ -53,6 +56,9 @@ private:
   llvm::DenseMap<const llvm::Instruction *, Access> Accesses;
   llvm::DenseMap<const llvm::Value *, llvm::Value *> Times;
   llvm::DenseSet<const llvm::Value *> Needed;
+  /// For each branch or indirect call, the values whose times it must report.
+  llvm::DenseMap<const llvm::Instruction *, llvm::SmallVector<llvm::Value *, 2>>
+      Deciders;
 };
 
 /// Whether \p I, in untraced code, stores or passes on a value that its caller or a

@@ -124,11 +124,16 @@ static std::optional<Hook> assemblyHook(Instruction &I) {
   std::optional<AsmAccess> Asm = parseAsmAccess(I);
   if (!Asm)
     return std::nullopt;
-  Hook H = access(I, Asm->Writes ? KCONC_UPDATE : KCONC_LOAD,
-                  orderNamed(markerWord(I, "order")), Asm->PointerOperand,
-                  Asm->Size);
+  StringRef Order = markerWord(I, "order");
+  Hook H = access(I, Asm->Writes ? KCONC_UPDATE : KCONC_LOAD, orderNamed(Order),
+                  Asm->PointerOperand, Asm->Size);
   H.BitNumber = Asm->BitNumber;
   setOperand(H, Asm->Expected, KCONC_SITE_COMPARE);
+  setOperand(H, Asm->Stored, KCONC_SITE_VALUE);
+  if (Order == "bit_lock")
+    setOperand(H, Asm->BitNumber, KCONC_SITE_TRY);
+  if (Order == "no_return")
+    H.Flags |= KCONC_SITE_NO_RETURN;
   return H;
 }
 

@@ -23,7 +23,7 @@ struct Hook {
   /// The operand that holds the address. For a copy, its source.
   llvm::Use *Pointer = nullptr;
   llvm::Value *Size = nullptr;
-  /// The value stored, or the one compared with, or the address freed.
+  /// The value stored or compared with, the bit tried, or the address freed.
   llvm::Value *Operand = nullptr;
   llvm::Value *BitNumber = nullptr;
   llvm::Value *CopyDestination = nullptr;

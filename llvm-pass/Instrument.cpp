@@ -245,28 +245,28 @@ private:
     Value *Address = *H.Pointer;
     if (Offset)
       Address = Builder.CreatePtrAdd(Address, Offset);
-    if (H.Kind != KCONC_LOAD) {
-      call(H.Kind == KCONC_STORE ? "__kconc_store" : "__kconc_update",
-           Builder.getVoidTy(),
-           {Site, Address, asWord(H.Size), asWord(H.Operand)});
-      if (Times)
-        Times->afterCallback(H, Builder);
+    Value *Source = callForAccess(H, Site, Address);
+    if (!Times && H.Kind != KCONC_LOAD)
       return;
-    }
-    Value *Source =
-        H.CopyDestination
-            ? call("__kconc_copy", Builder.getPtrTy(),
-                   {Site, Address, asWord(H.Size), H.CopyDestination})
-            : call("__kconc_load", Builder.getPtrTy(),
-                   {Site, Address, asWord(H.Size)});
     if (Offset)
       Source = Builder.CreatePtrAdd(Source, Builder.CreateNeg(Offset));
     if (Times)
       Times->afterCallback(H, Builder);
-    redirectLoad(H, Source);
+    redirect(H, Source);
   }
 
-  void redirectLoad(const Hook &H, Value *Source) {
+  Value *callForAccess(const Hook &H, Constant *Site, Value *Address) {
+    Value *Size = asWord(H.Size);
+    if (H.Kind != KCONC_LOAD)
+      return call(H.Kind == KCONC_STORE ? "__kconc_store" : "__kconc_update",
+                  Builder.getPtrTy(), {Site, Address, Size, asWord(H.Operand)});
+    if (H.CopyDestination)
+      return call("__kconc_copy", Builder.getPtrTy(),
+                  {Site, Address, Size, H.CopyDestination});
+    return call("__kconc_load", Builder.getPtrTy(), {Site, Address, Size});
+  }
+
+  void redirect(const Hook &H, Value *Source) {
     BasicBlock *Guarded = Builder.GetInsertBlock();
     Builder.SetInsertPoint(&H.At->getParent()->front());
     PHINode *Chosen = Builder.CreatePHI(Builder.getPtrTy(), 2);

@@ -51,12 +51,16 @@ static StringRef orderOfOperation(StringRef Name, const AsmAccess &Access) {
   static const Regex ReturnsNothing(
       "^(raw_|arch_)?(atomic(64|_long)?_(add|sub|inc|dec|and|andnot|or|xor)|"
       "(set|clear|change)_bit)$");
+  if (Name.ends_with("_lock") && Access.BitNumber)
+    return "bit_lock";
   if (Name.ends_with("_acquire") || Name.ends_with("_lock"))
     return "acquire";
   if (Name.ends_with("_release") || Name.contains("_unlock"))
     return "release";
-  if (!Access.Writes || Name.ends_with("_relaxed") || ReturnsNothing.match(Name))
+  if (!Access.Writes || Name.ends_with("_relaxed"))
     return "relaxed";
+  if (ReturnsNothing.match(Name))
+    return "no_return";
   return Access.Atomic ? "mb" : "plain";
 }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from kconc_lab.core.schedule import END, EVERY, Directive, Hold, Point, Switch
+from kconc_lab.core.schedule import END, EVERY, Directive, EarlyStore, Hold, Point, Switch
 
 if TYPE_CHECKING:
     from kconc_lab.core.run import Run
@@ -29,6 +29,8 @@ def _wish(run: Run, directive: Directive) -> str:
         return f"{thread} did not hand over to thread{directive.to} {when} its {at}"
     if isinstance(directive, Hold):
         return f"{thread} did not hold its {at}"
+    if isinstance(directive, EarlyStore):
+        return f"{thread} did not make its {at} early"
     return f"{thread} read no old value at its {at}"
 
 
@@ -58,15 +60,31 @@ def _obstacle(run: Run, directive: Directive) -> str:
     event = run.events.iloc[row]
     if event["bad_address"]:
         return "the address is not kernel memory"
+    if isinstance(directive, EarlyStore):
+        return _early_obstacle(run, directive, row)
     if not isinstance(directive, Hold):
-        if event["kind"] != "load":
-            return "only a load can"
+        if event["kind"] != "load" and not event["failed"]:
+            return "only a load can, or an update that fails"
         return "its version window holds none, or the model allows none"
-    if event["kind"] not in ("store", "update") or event["failed"]:
+    if event["kind"] not in ("store", "update", "unlock") or event["failed"]:
         return "it stored nothing there"
     if event["order"] == "mb":
         return "a fully ordered store commits at once"
     return "the machine holds no store to that memory, or the buffer was full"
+
+
+def _early_obstacle(run: Run, early: EarlyStore, row: int) -> str:
+    events = run.events
+    own = events[(events["thread"] == early.point.thread) & (events["site"] == early.point.site)]
+    commits = own[own["early"] & (own["kind"] == "commit")]
+    if not len(commits):
+        before = _row(run, early.before)
+        if before is None or before > row:
+            return f"thread{early.before.thread} had not come to its {_name(run, early.before)}"
+        return "no such store can be made early there"
+    if not (commits[["store", "value"]] == (row, events["value"].iat[row])).all(axis=1).any():
+        return "it stored another value, or to another address, so the run is void"
+    return "a barrier or a dependency keeps it after an earlier access, so the run is void"
 
 
 def _switch_obstacle(run: Run, switch: Switch, row: int) -> str:

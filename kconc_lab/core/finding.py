@@ -18,7 +18,7 @@ from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.schedule import END, Point, Schedule
 from kconc_lab.core.site import Site
 
-_FORMAT = Format("a finding", "Make one with `kconc hunt --save`.", "kconc-finding")
+_FORMAT = Format("a finding", "Make one with `kconc hunt --save`.", "kconc-finding", version=2)
 _JSON_OBJECT = re.compile(rb"[\s\0\x80-\xff]*\{")  # After any BOM.
 
 
@@ -59,6 +59,10 @@ class Finding:
         """Give what `save` writes."""
         record: dict[str, Any] = {**_FORMAT.header, **asdict(self)}
         del record["schedule"]["policy"]
+        if not self.schedule.early_stores:
+            # That is all that version 2 adds, so a colleague's older release can replay the rest.
+            del record["schedule"]["early_stores"]
+            record["version"] = 1
         if not self.scenario.reverts:
             del record["scenario"]["reverts"]
         if not self.replays:
@@ -110,6 +114,11 @@ class Finding:
                 for s in plan.switches
             ),
             *(f"thread{r.point.thread}'s {at(r.point)} reads an old value" for r in plan.old_reads),
+            *(
+                f"thread{e.point.thread}'s {at(e.point)} takes effect early, before "
+                f"thread{e.before.thread}'s {at(e.before)}"
+                for e in plan.early_stores
+            ),
         ]
 
     def __repr__(self) -> str:

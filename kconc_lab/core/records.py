@@ -23,7 +23,7 @@ class Format:
     """One of docs/formats.md.
 
     `noun`, with its article, and `advice` are for errors. `name` is the value of the key
-    "format", or None if the header has only a version.
+    "format", or None if the header has only a version. Each version up to `version` can be read.
     """
 
     noun: str
@@ -62,9 +62,9 @@ class Format:
             raise InputError(f"{origin} is not {self.noun}. {self.advice}")
         if type(version := record[self.version_key]) is not int:
             raise self.damaged(origin, f"its version, {version!r:.20}, is not a whole number")
-        if version != self.version:
+        if not 1 <= version <= self.version:
             raise InputError(
-                f"{origin} has format version {version!r:.20}, and this release reads version "
+                f"{origin} has format version {version!r:.20}, and this release reads up to version "
                 f"{self.version}. Upgrade kconc-lab."
             )
         return record

@@ -48,7 +48,9 @@ class Run:
     `machine` says what ran it, in words, and `source_lines` gives a file's lines. A program
     that got to its end has `calls`. `syscalls` has each distinct one that the threads made, and
     `unraced` the functions that they or setup started, which take no turns. A run that
-    `timed_out` was ended with a thread that may only have been slow.
+    `timed_out` was ended with a thread that may only have been slow. A `void` run is none that
+    a CPU could make, so it proves nothing and has no report. `overflows` has those warnings that
+    say that a trace, a buffer or the history was full.
     """
 
     scenario: Scenario
@@ -65,6 +67,8 @@ class Run:
     syscalls: tuple[Syscall, ...] = ()
     unraced: tuple[str, ...] = ()
     timed_out: bool = False
+    void: bool = False
+    overflows: tuple[str, ...] = ()
 
     @property
     def events(self) -> pd.DataFrame:
@@ -96,7 +100,7 @@ class Run:
         return self.events.assign(field=ids.map(fields), **places)
 
     def __repr__(self) -> str:
-        outcome = self.report.title if self.report else "no report"
+        outcome = self.report.title if self.report else "void" if self.void else "no report"
         missed = f", {len(self.missed)} directives missed" if self.missed else ""
         summary = f"<Run of {self.scenario.name}: {len(self.columns)} events{missed}, {outcome}>"
         return "\n  ".join([summary, *self.deviations()[:_DEVIATIONS_SHOWN]])

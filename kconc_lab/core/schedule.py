@@ -39,8 +39,9 @@ class Switch:
 
 @dataclass(frozen=True)
 class Hold:
-    """Keep a store in its thread's buffer until a barrier or the thread's end drains it.
+    """Keep a store or an unlock in its thread's buffer, until something that follows it commits.
 
+    A full barrier, or the thread's end, drains the buffer.
     With `until`, it commits just before that point of any thread, at the latest.
     """
 
@@ -56,12 +57,32 @@ class OldRead:
     age: int = 1
 
 
-Directive = Switch | Hold | OldRead
+@dataclass(frozen=True)
+class EarlyStore:
+    """Make a store take effect ahead of its thread, just before another thread's access.
+
+    It writes `size` bytes at `offset` from the address that the access `before` uses. Its `value`
+    comes from an earlier run. With `base`, that counts from a pointer which differs between runs:
+    the one that a load read there, or that a store there went through. A run is void unless the
+    thread then makes that very store, and nothing orders it after a later load.
+    """
+
+    point: Point
+    before: Point
+    value: int
+    size: int
+    offset: int = 0
+    base: Point | None = None
+
+
+Directive = Switch | Hold | OldRead | EarlyStore
+REORDERINGS = ("holds", "old_reads", "early_stores")
+"""The parts of a Schedule that take accesses out of program order."""
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """Where to switch, which stores to hold, which loads read old, which barriers change.
+    """Where to switch, which accesses to reorder, and which barriers change.
 
     The first thread of `order` starts; threads that it leaves out follow by number. When
     the running thread ends, sleeps or spins, the turn goes to the thread of the next
@@ -82,6 +103,7 @@ class Schedule:
     without: tuple[str, ...] = ()
     added: tuple[str, ...] = ()
     policy: Policy | None = None
+    early_stores: tuple[EarlyStore, ...] = ()
 
     def __post_init__(self) -> None:
         # Lists are accepted, but a schedule must stay hashable.
@@ -89,8 +111,10 @@ class Schedule:
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
         if self.policy and self.switches:
             raise InputError("a policy makes its own switches. Give one or the other.")
-        if self.is_parallel and (self.holds or self.old_reads):
-            raise InputError("parallel threads reorder nothing. Leave out holds and old_reads.")
+        if self.is_parallel and self.reorders:
+            raise InputError(
+                "parallel threads reorder nothing. Leave out holds, old_reads and early_stores."
+            )
 
     def _parts(self) -> dict[str, Any]:
         return {name: part for name, part in vars(self).items() if name != "policy"}
@@ -108,7 +132,16 @@ class Schedule:
     @property
     def is_serial(self) -> bool:
         """Whether the threads simply run one after another."""
-        return not (self.switches or self.holds or self.old_reads or self.policy)
+        return not (self.switches or self.reorders or self.policy)
+
+    @property
+    def reorders(self) -> bool:
+        """Whether it asks for any access out of program order."""
+        return bool(self.holds or self.old_reads or self.early_stores)
+
+    def in_program_order(self) -> Schedule:
+        """Return the same switches with no reordering."""
+        return replace(self, holds=(), old_reads=(), early_stores=())
 
     def full_order(self, threads: int) -> tuple[int, ...]:
         """Complete `order` for a scenario with this many threads."""
@@ -119,6 +152,8 @@ class Schedule:
         directives: tuple[Directive, ...] = (*self.switches, *self.holds, *self.old_reads)
         yield from (directive.point for directive in directives)
         yield from (hold.until for hold in self.holds if hold.until)
+        for early in self.early_stores:
+            yield from filter(None, (early.point, early.before, early.base))
         yield from (Point(0, site, EVERY) for site in (self.policy.sites if self.policy else ()))
 
     def with_sites(self, new_id: Callable[[int], int]) -> Schedule:
@@ -132,4 +167,10 @@ class Schedule:
             switches=tuple(replace(s, point=moved(s.point)) for s in self.switches),
             holds=tuple(Hold(moved(h.point), h.until and moved(h.until)) for h in self.holds),
             old_reads=tuple(replace(r, point=moved(r.point)) for r in self.old_reads),
+            early_stores=tuple(
+                replace(
+                    e, point=moved(e.point), before=moved(e.before), base=e.base and moved(e.base)
+                )
+                for e in self.early_stores
+            ),
         )

@@ -25,10 +25,11 @@ class Statement:
 
 @dataclass(frozen=True)
 class Move:
-    """Something that can happen next: a thread executes a statement, or a held store commits.
+    """Something that can happen next: a thread executes a statement, or a store commits.
 
     A read gets the value `read` by passing over `age` newer versions. A store of `written` goes
-    to the thread's buffer if `hold`, and else straight to memory.
+    to the thread's buffer if `hold`, and else straight to memory. An `early` commit is of a store
+    that its thread has yet to reach. The step that reaches it is `early` too, and writes nothing.
     """
 
     statement: Statement
@@ -38,6 +39,7 @@ class Move:
     written: Value | None = None
     age: int = 0
     hold: bool = False
+    early: bool = False
 
     @property
     def thread(self) -> int:
@@ -49,6 +51,8 @@ class Move:
             effects.append(f"reads {'the old ' if self.age else ''}{self.location}={self.read}")
         if self.written is not None:
             verb = "commits" if self.commit else "holds" if self.hold else "stores"
+            if self.early:
+                verb = "commits early" if self.commit else "has already stored"
             effects.append(f"{verb} {self.location}={self.written}")
         who = f"{self.statement.thread_word}{self.thread}"
         return f"{who}: {self.statement} {' and '.join(effects)}".rstrip()
@@ -56,7 +60,7 @@ class Move:
 
 @dataclass(frozen=True)
 class HeldStore:
-    """An entry of a store buffer."""
+    """An entry of a store buffer, or a store that was made early."""
 
     statement: Statement
     location: str
@@ -82,7 +86,8 @@ class ThreadState:
     """One thread. `next` is None once it has ended, and `waiting` says why it cannot step.
 
     `buffer` is oldest first. The thread sees every store committed up to the time `window`, and
-    `closed_by` is what last moved that.
+    `closed_by` is what last moved that. `early` has the stores that have committed though the
+    thread has yet to reach them.
     """
 
     next: Statement | None
@@ -91,6 +96,7 @@ class ThreadState:
     buffer: tuple[HeldStore, ...]
     window: int
     closed_by: Statement | None
+    early: tuple[HeldStore, ...] = ()
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,6 +123,7 @@ class State:
                     f"{name}={value}" for name, value in thread.registers.items()
                 ),
                 "buffer": " ".join(f"{store.location}={store.value}" for store in thread.buffer),
+                "early": " ".join(f"{store.location}={store.value}" for store in thread.early),
                 "window": thread.closed_by and f"from time {thread.window}, by {thread.closed_by}",
             }
             lines += [

@@ -45,6 +45,7 @@ class Outcome:
         prepared, program = self._prepared, self._prepared.program
         remarks = program.remarks if program else ()
         calls = returns_in(self._window, len(program.calls)) if program else ()
+        overflows = self._overflows()
         return Run(
             scenario=prepared.scenario,
             schedule=schedule,
@@ -53,7 +54,8 @@ class Outcome:
             site=prepared.site,
             report=report,
             missed=missed,
-            warnings=remarks + self._limits_reached(report) + self._untraced_sharing(),
+            warnings=overflows + remarks + self._mishaps(report) + self._untraced_sharing(),
+            overflows=overflows,
             source_lines=prepared.source_lines,
             machine=f"Linux {prepared.kernel.release} on x86-64, build {prepared.kernel.hash}",
             calls=calls,
@@ -63,10 +65,12 @@ class Outcome:
 
     def judged(self, run: Run, console: str, seconds: float) -> Run:
         """Return a run that is over, with a report if it is stuck. Raise if it was broken off."""
-        if self._reply.is_void:
+        if self._reply.owes_store:
+            return replace(run, report=None, void=True)
+        if self._reply.lost_update:
             why = "came in a void run, so the emulator may have caused it"
             ours = [f'"{run.report.title}" {why}'] if run.report else []
-            return replace(run, report=None, warnings=(*run.warnings, *ours))
+            return replace(run, report=None, void=True, warnings=(*run.warnings, *ours))
         if not run.report and self._reply.status == lib.KCONC_UNFINISHED:
             return self._judge_unfinished(run, console, seconds)
         if not run.report and self._reply.status != lib.KCONC_DONE:
@@ -82,7 +86,7 @@ class Outcome:
             f"{seconds:g} s. The next run starts from the snapshot."
         )
 
-    def _limits_reached(self, report: Report | None) -> tuple[str, ...]:
+    def _overflows(self) -> tuple[str, ...]:
         reply = self._reply
         limits = {
             f"the trace was full, and lacks its last {reply.lost_events} events": reply.lost_events,
@@ -90,13 +94,18 @@ class Outcome:
                 reply.full_buffers
             ),
             "the store history was full, so old values were dropped": reply.full_histories,
-            "a run was void: code outside the race wrote to a word with a held atomic update": (
-                reply.is_void
-            ),
+        }
+        return tuple(warning for warning, reached in limits.items() if reached)
+
+    def _mishaps(self, report: Report | None) -> tuple[str, ...]:
+        reply = self._reply
+        mishaps = {
+            "a run was void: code outside the race wrote to a word with a held atomic update or "
+            "unlock": reply.lost_update,
             "the policy stopped, with no room for more switches": reply.unmade_choices,
             LATE_REPORT: report and reply.phase in (lib.KCONC_IDLE, lib.KCONC_SETUP),
         }
-        return tuple(warning for warning, reached in limits.items() if reached)
+        return tuple(warning for warning, happened in mishaps.items() if happened)
 
     def _untraced_sharing(self) -> tuple[str, ...]:
         sites = self._window.untraced[0 : min(self._window.untraced_count, lib.KCONC_MAX_UNTRACED)]

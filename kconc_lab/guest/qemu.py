@@ -38,7 +38,7 @@ def _kernel_arguments(window_address: int) -> list[str]:
     arguments = [
         "console=ttyS0 loglevel=7 printk.time=1",
         # KASAN and lockdep report only once, so the guest is restored after any report.
-        "oops=panic panic_on_warn=1 kasan.fault=panic",
+        "oops=panic panic_on_warn=1",
         "init_on_alloc=1 norandmaps pci=off",
         f"isolcpus=1-{CPUS - 1} irqaffinity=0",
         f"memmap={_WINDOW_SIZE:#x}${window_address:#x} kconc_window={window_address:#x}",

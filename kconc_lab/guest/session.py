@@ -111,7 +111,7 @@ class Session:
         run = outcome.so_far(schedule, report, missed + enforced.missed)
         run = replace(run, warnings=run.warnings + enforced.warnings)
         run = outcome.judged(run, console, seconds)
-        if not run.report and not reply.is_void and not run.timed_out:
+        if not run.report and not run.void and not run.timed_out:
             self.note(prepared.digest)
         if schedule.policy and not schedule.is_parallel:
             chosen = chosen_in(self._window.directives, len(directives), reply.chosen_count)

@@ -9,7 +9,7 @@ import numpy as np
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.run import Run
-from kconc_lab.core.schedule import Point, Schedule
+from kconc_lab.core.schedule import REORDERINGS, Point, Schedule
 from kconc_lab.programs.program import lacks_a_race
 from kconc_lab.reports import same_crash
 from kconc_lab.trace.execution import Execution
@@ -30,7 +30,7 @@ def as_finding(run: Run) -> Finding:
         run = replace(run, schedule=as_traced(run))
     if lacks_a_race(run.scenario):
         return Finding.of(run, "sequential")
-    reorders = (run.schedule.holds or run.schedule.old_reads) and Execution(run).has_cycle()
+    reorders = run.schedule.reorders and Execution(run).has_cycle()
     return Finding.of(run, "reordering" if reorders else "interleaving")
 
 
@@ -55,7 +55,7 @@ def triage(machine: Machine, failure: Run) -> tuple[Finding, Run]:
     if lacks_a_race(failure.scenario):
         return Finding.of(failure, "sequential"), failure
     run = _shrink(machine, failure)
-    if not run.schedule.holds and not run.schedule.old_reads:
+    if not run.schedule.reorders:
         return Finding.of(run, "interleaving"), run
     execution = Execution(run)
     if execution.has_cycle():
@@ -73,7 +73,7 @@ def triage(machine: Machine, failure: Run) -> tuple[Finding, Run]:
 
 def _plain_neighbours(run: Run) -> Iterator[Schedule]:
     """Reorder nothing, and hand over before a store that was held or after a load that was old."""
-    schedule = replace(run.schedule, holds=(), old_reads=())
+    schedule = run.schedule.in_program_order()
     old = run.columns["old"]
     for row in np.flatnonzero(run.columns["held"] | old).tolist():
         point = run.point(row)
@@ -96,7 +96,7 @@ def _shrink(machine: Machine, run: Run) -> Run:
 def _smaller_schedules(run: Run) -> Iterator[Schedule]:
     """Leave out what had no effect, then ever smaller stretches of each kind of directive."""
     schedule = run.schedule
-    parts = {name: getattr(schedule, name) for name in ("holds", "old_reads", "switches")}
+    parts = {name: getattr(schedule, name) for name in (*REORDERINGS, "switches")}
     if run.missed:
         used = {name: [d for d in part if d not in run.missed] for name, part in parts.items()}
         yield replace(schedule, **used)  # type: ignore[arg-type]

@@ -9,6 +9,7 @@ from cffi import FFI
 # setuptools wants paths relative to the project's root.
 SOURCES = Path("kconc_lab/native/embedded")
 HEADERS = ("kernel/abi/site.h", "kernel/model/memory.h", f"{SOURCES.as_posix()}/machine.h")
+MODEL = [f"kernel/model/{part}.c" for part in ("barriers", "buffers", "memory")]
 CAPACITIES = {
     "KCONC_MEMORY_THREADS": "16",
     "KCONC_BUFFER_WORDS": "64",
@@ -22,12 +23,11 @@ ffibuilder.cdef("".join(f"#define {name} {value}\n" for name, value in CAPACITIE
 ffibuilder.cdef("#define KCONC_NO_TAG ...")
 for header in HEADERS:
     ffibuilder.cdef(_NOT_FOR_CFFI.sub("", Path(header).read_text(encoding="utf-8")))
-ffibuilder.cdef("bool kconc_order_drains(int order); bool kconc_order_closes(int order);")
 ffibuilder.set_source(
     "kconc_lab.native._embedded",
     '#include "machine.h"',
-    sources=["kernel/model/memory.c", *sorted(path.as_posix() for path in SOURCES.glob("*.c"))],
-    depends=[*HEADERS, f"{SOURCES.as_posix()}/state.h"],
+    sources=[*MODEL, *sorted(path.as_posix() for path in SOURCES.glob("*.c"))],
+    depends=[*HEADERS, "kernel/model/parts.h", f"{SOURCES.as_posix()}/state.h"],
     include_dirs=[SOURCES.as_posix(), "kernel"],
     define_macros=list(CAPACITIES.items()),
     extra_compile_args=["/std:c11" if sys.platform == "win32" else "-std=c11"],

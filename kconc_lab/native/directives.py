@@ -6,10 +6,11 @@ from typing import Any
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.policy import Parallel, Policy, Priorities, RandomSwitches
-from kconc_lab.core.schedule import EVERY, Directive, Point, Schedule, Switch
+from kconc_lab.core.schedule import END, EVERY, Directive, EarlyStore, Point, Schedule, Switch
 from kconc_lab.native._trace import ffi, lib
 
 _MAX_FIELD = 0xFFFFFFFF
+_WORD_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class RawDirective:
     point: Point
     argument: int = 0
     origin: Directive | None = None
+    value: int = 0
+    offset: int = 0
 
 
 def directives_of(schedule: Schedule, threads: int) -> list[RawDirective]:
@@ -35,6 +38,8 @@ def directives_of(schedule: Schedule, threads: int) -> list[RawDirective]:
     for read in schedule.old_reads:
         age = min(read.age, _MAX_FIELD)
         directives.append(RawDirective(lib.KCONC_READ_OLD, read.point, age, read))
+    for early in schedule.early_stores:
+        directives += _early(early, len(directives))
     if policy := schedule.policy:
         odds = dict(policy.odds) if isinstance(policy, RandomSwitches) else {}
         directives += [
@@ -45,6 +50,15 @@ def directives_of(schedule: Schedule, threads: int) -> list[RawDirective]:
             for thread in range(threads)
         ]
     return directives
+
+
+def _early(early: EarlyStore, index: int) -> list[RawDirective]:
+    value, offset = (number % 2**64 for number in (early.value, early.offset))
+    return [
+        RawDirective(lib.KCONC_EARLY, early.point, early.size, early, value, offset),
+        *([RawDirective(lib.KCONC_EARLY_BASE, early.base)] if early.base else []),
+        RawDirective(lib.KCONC_EARLY_BEFORE, early.before, index),
+    ]
 
 
 def check_room(directives: Sequence[RawDirective]) -> None:
@@ -59,7 +73,8 @@ def write_directives(directives: Sequence[RawDirective], array: Any) -> None:
     """Fill a C array."""
     for index, raw in enumerate(directives):
         point = raw.point
-        array[index] = [point.site, point.occurrence, raw.argument, point.thread, raw.action, 0]
+        fields = [point.site, point.occurrence, raw.argument, point.thread, raw.action, 0, 0]
+        array[index] = [*fields, raw.value, raw.offset]
 
 
 def missed_in(directives: Sequence[RawDirective], array: Any) -> tuple[Directive, ...]:
@@ -115,3 +130,10 @@ def _check(schedule: Schedule, threads: int) -> None:
             raise InputError(f"{point} has no such occurrence. They count from 1.")
     if any(read.age < 1 for read in schedule.old_reads):
         raise InputError("an old read must have an age of at least 1.")
+    for early in schedule.early_stores:
+        if not 0 < early.size <= _WORD_BYTES:
+            raise InputError(f"an early store has 1 to {_WORD_BYTES} bytes, not {early.size}.")
+        if early.point.occurrence == EVERY or END in (early.point.site, early.before.site):
+            raise InputError(
+                "an early store is one store, made before one access. Take both from run.point()."
+            )

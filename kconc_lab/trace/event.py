@@ -11,8 +11,8 @@ from kconc_lab.core.schedule import Point
 class Event:
     """A row of Run.events, and what the trace knows of it.
 
-    `reads` and `writes` are of data, not locks. `drains` says that the thread's held stores
-    commit before it, and `closes` that its version window closes. A `contested` access
+    `reads` and `writes` are of data, not locks. `drains` says that it orders earlier stores,
+    and `closes` that it orders later loads. A `contested` access
     conflicts with another thread's access to data.
     """
 
@@ -32,8 +32,14 @@ class Event:
     value: int
     other: int
     store: int
+    address_source: int
+    data_source: int
+    control_source: int
     held: bool
     old: bool
+    early: bool
+    no_return: bool
+    exchange: bool
     disabled: bool
     added: bool
     failed: bool

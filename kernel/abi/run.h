@@ -34,6 +34,9 @@ enum kconc_action {
 	KCONC_HOLD,
 	KCONC_COMMIT_BEFORE,	/* the store held by directive @argument */
 	KCONC_READ_OLD,		/* up to @argument versions back */
+	KCONC_EARLY,		/* this store of @argument bytes was made early, with @value */
+	KCONC_EARLY_BASE,	/* follows a KCONC_EARLY whose value counts from the pointer here */
+	KCONC_EARLY_BEFORE,	/* make the store of directive @argument, at its @offset from here */
 	KCONC_CHOOSE,		/* ask the policy who goes on; @argument is the site's odds */
 	/* The rest hold for every thread, every time. */
 	KCONC_DISABLE,
@@ -51,6 +54,7 @@ struct kconc_directive {
 	unsigned char action;
 	unsigned char enforced;		/* set by the guest */
 	unsigned char unused;
+	unsigned long long value, offset;
 };
 
 enum kconc_policy_kind {
@@ -80,7 +84,10 @@ enum kconc_event_flag {
 	KCONC_EVENT_UNTRACED = 16,
 	KCONC_EVENT_FAILED = 32,	/* a cmpxchg that did not write, or a lock not taken */
 	KCONC_EVENT_BAD_ADDRESS = 64,	/* not kernel memory, so it has no value */
-	KCONC_EVENT_SHARED = 128	/* the reader's side of a lock */
+	KCONC_EVENT_SHARED = 128,	/* the reader's side of a lock */
+	KCONC_EVENT_EARLY = 256,	/* a store that had committed already, or that commit */
+	KCONC_EVENT_NO_RETURN = 512,	/* an atomic update that returns nothing */
+	KCONC_EVENT_EXCHANGE = 1024	/* one whose new value is not computed from the old */
 };
 
 enum kconc_switch_reason {
@@ -94,6 +101,11 @@ enum kconc_switch_reason {
 /*
  * Values are an access's first 8 bytes. A switch has the new thread in @value and
  * the reason in @other. A lock has a @value of 1 if it was only tried.
+ *
+ * A source is the index, plus one, of the load with the latest time among those that gave the
+ * address, gave the value stored, or decided a branch since the thread's last access.
+ *
+ * An early store's commit comes before its own event. Until that is there, the commit stands for it.
  */
 struct kconc_event {
 	unsigned long long address;
@@ -102,10 +114,11 @@ struct kconc_event {
 	unsigned int site;
 	int store;			/* index of the store read or committed, or -1 */
 	unsigned int size;
+	unsigned int address_source, data_source, control_source;
+	unsigned short flags;
 	unsigned char thread;
 	unsigned char kind;
 	unsigned char order;
-	unsigned char flags;
 };
 
 #endif

@@ -18,9 +18,9 @@ enum kconc_kind {
 	KCONC_FREE,
 	KCONC_ALLOC,		/* no schedule can name it */
 	/* The rest are events that have no site. */
-	KCONC_COMMIT,		/* a held store became visible */
+	KCONC_COMMIT,		/* a held or early store became visible */
 	KCONC_SWITCH,		/* another thread got the turn */
-	KCONC_UNSEEN,		/* untraced code read memory */
+	KCONC_UNSEEN,		/* untraced code read or wrote memory */
 	KCONC_END,
 	KCONC_KIND_COUNT
 };
@@ -47,7 +47,9 @@ enum kconc_site_flag {
 	KCONC_SITE_COMPARE = 4,		/* writes only if memory equals the operand */
 	KCONC_SITE_VALUE = 8,		/* the operand is the value stored */
 	KCONC_SITE_SHARED = 16,		/* the reader's side of a lock */
-	KCONC_SITE_TRY = 32		/* a trylock */
+	KCONC_SITE_TRY = 32,		/* a trylock. An update fails if the operand's bit is set */
+	KCONC_SITE_NO_RETURN = 64,	/* an atomic update that returns nothing */
+	KCONC_SITE_DECIDES = 128	/* a branch on the value read comes before any other site */
 };
 
 /* What a call hands to the kernel, to be run later: a function, or the struct that names one. */
@@ -88,17 +90,21 @@ enum kconc_times_limit {
 
 /*
  * The per-CPU variable __kconc_times. In traced code each value has a time, which is that of
- * the newest store that it was computed from. A load is no older than its address. Registers
- * carry their times in registers, and these fields carry them everywhere else.
+ * the newest store that it was computed from. A load is no older than its address, and a store
+ * no earlier than its address, its value or a branch before it. Registers carry their times in
+ * registers, and these fields carry them everywhere else.
+ *
+ * The time is the upper half of each. The lower half names the load that had it: its event plus one.
  */
 struct kconc_times {
-	unsigned int arguments[KCONC_TIMED_ARGUMENTS];	/* of the call being made */
-	unsigned int result;
-	unsigned int stack;	/* the newest of all that was stored there */
+	unsigned long long arguments[KCONC_TIMED_ARGUMENTS];	/* of the call being made */
+	unsigned long long result;
+	unsigned long long stack;	/* the newest of all that was stored there */
+	unsigned long long control;	/* the newest that decided a branch since the last access */
 	/* For the callback of an access, and then from it. */
-	unsigned int address;
-	unsigned int stored;
-	unsigned int loaded;
+	unsigned long long address;
+	unsigned long long stored;
+	unsigned long long loaded;
 };
 
 #ifdef __KERNEL__
@@ -106,13 +112,14 @@ struct kconc_times {
 
 /*
  * Each callback runs before its access, which stays in place for KASAN to check.
- * A load reads through the pointer returned, which is how it is given an old value.
+ * The access goes through the pointer returned. That is how a load is given an old value, and
+ * how a store that took effect early is kept from doing so again.
  */
 const void *__kconc_load(const struct kconc_site *site, const void *address, unsigned long size);
-void __kconc_store(const struct kconc_site *site, void *address, unsigned long size,
-		   unsigned long operand);
-void __kconc_update(const struct kconc_site *site, void *address, unsigned long size,
+void *__kconc_store(const struct kconc_site *site, void *address, unsigned long size,
 		    unsigned long operand);
+void *__kconc_update(const struct kconc_site *site, void *address, unsigned long size,
+		     unsigned long operand);
 /* site[0] is the load and site[1] the store. */
 const void *__kconc_copy(const struct kconc_site *site, const void *from, unsigned long size,
 			 void *to);

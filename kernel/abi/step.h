@@ -20,6 +20,7 @@ enum kconc_move_kind {
 	KCONC_MOVE_STEP,	/* to the next stop; a load goes @argument versions back */
 	KCONC_MOVE_SKIP,	/* past every site that has no KCONC_STOP_BEFORE */
 	KCONC_MOVE_COMMIT,	/* the held store whose event is @argument */
+	KCONC_MOVE_EARLY,	/* make the store of directive @argument, whose offset is its address */
 	KCONC_MOVE_FINISH	/* all threads run to their ends */
 };
 

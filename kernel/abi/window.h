@@ -63,7 +63,8 @@ struct kconc_reply {
 	unsigned int lost_events;
 	unsigned int full_buffers;
 	unsigned int full_histories;
-	unsigned int is_void;		/* see kconc_memory_is_void() */
+	unsigned int lost_update;	/* see kconc_memory_lost_update() */
+	unsigned int owes_store;	/* see kconc_memory_owes_store() */
 	/* The policy's switches follow the request's directives, while there is room. */
 	unsigned int chosen_count;
 	unsigned int unmade_choices;

@@ -1,263 +1,29 @@
 // SPDX-License-Identifier: MIT
-/* See memory.h. Where a rule is in doubt it orders more: a miss beats a false report. */
-#include "memory.h"
-
-#define WORD 8u
-
-/* Marks what few accesses run, for a build that inlines the rest. */
-#ifndef RARE
-#define RARE
-#endif
-
-#define for_each_word(word, address, size)				\
-	for (uintptr_t word = (uintptr_t)(address) & ~(uintptr_t)(WORD - 1);	\
-	     word < (uintptr_t)(address) + (size); word += WORD)
-
-/* Which bytes of @word lie in the range. */
-static uint8_t bytes_in(uintptr_t word, const void *address, size_t size)
-{
-	uintptr_t start = (uintptr_t)address, end = start + size;
-	unsigned int bytes = 0xff;
-
-	if (word >= end || word + WORD <= start)
-		return 0;
-	if (start > word)
-		bytes &= 0xffu << (start - word);
-	if (end < word + WORD)
-		bytes &= 0xffu >> (word + WORD - end);
-	return (uint8_t)bytes;
-}
-
-/* Move bit n to the foot of byte n, and then fill the bytes. */
-static uint64_t bits_of(uint8_t bytes)
-{
-	uint64_t bits = bytes;
-
-	bits = (bits | bits << 28) & 0x0000000f0000000f;
-	bits = (bits | bits << 14) & 0x0003000300030003;
-	bits = (bits | bits << 7) & 0x0101010101010101;
-	return bits * 0xff;
-}
-
-static uint64_t peek(uintptr_t word, uint8_t bytes)
-{
-	return *(const volatile uint64_t *)word & bits_of(bytes);
-}
-
-/* The word's other bytes may belong to someone else, so they are not written. */
-static void poke(uintptr_t word, uint8_t bytes, uint64_t value)
-{
-	if (bytes == 0xff)
-		*(volatile uint64_t *)word = value;
-	for (unsigned int n = 0; bytes != 0xff && n < WORD; n++)
-		if (bytes >> n & 1)
-			((volatile uint8_t *)word)[n] = (uint8_t)(value >> 8 * n);
-}
-
-static bool overlaps(const struct kconc_piece *piece, uintptr_t word, uint8_t bytes)
-{
-	return piece->word == word && (piece->bytes & bytes);
-}
-
-static uint32_t *bucket_of(struct kconc_memory *memory, uintptr_t word)
-{
-	return &memory->buckets[(word / WORD ^ word >> 13) % KCONC_HISTORY_BUCKETS];
-}
-
-static void close_all_windows(struct kconc_memory *memory)
-{
-	for (int thread = 0; thread < KCONC_MEMORY_THREADS; thread++)
-		memory->views[thread].window = memory->clock;
-}
-
-static RARE void drop_history(struct kconc_memory *memory)
-{
-	memory->version_count = 0;
-	for (int bucket = 0; bucket < KCONC_HISTORY_BUCKETS; bucket++)
-		memory->buckets[bucket] = 0;
-	close_all_windows(memory);
-}
+/* Loads and stores. Where a rule is in doubt it orders more: a miss beats a false report. */
+#include "parts.h"
 
 void kconc_memory_init(struct kconc_memory *memory)
 {
-	memory->clock = memory->full_buffers = memory->full_histories = 0;
-	memory->lost_update = false;
+	memory->clock = memory->unseen_time = memory->full_buffers = memory->full_histories = 0;
+	memory->lost_update = memory->broke_early = false;
 	memory->unsettled_thread = 0;
 	memory->unsettled_held = memory->unsettled_versions = 0;
 	for (int thread = 0; thread < KCONC_MEMORY_THREADS; thread++) {
-		memory->views[thread].held_count = 0;
-		memory->views[thread].parked = false;
+		struct kconc_view *view = &memory->views[thread];
+
+		view->held_count = view->early_count = view->returned = 0;
+		view->parked = false;
+		for (int kind = 0; kind < KCONC_MARK_COUNT; kind++)
+			view->marks[kind] = (struct kconc_mark){ 0, 0, 0 };
 	}
-	drop_history(memory);
-}
-
-static void make_room(struct kconc_memory *memory, uint32_t words)
-{
-	if (memory->version_count + words > KCONC_HISTORY_WORDS) {
-		memory->full_histories++;
-		drop_history(memory);
-	}
-}
-
-static void add_version(struct kconc_memory *memory, int thread, const struct kconc_piece *piece)
-{
-	uint32_t *bucket = bucket_of(memory, piece->word);
-	struct kconc_version *version = &memory->versions[memory->version_count++];
-
-	version->piece = *piece;
-	version->time = memory->clock;
-	version->seen_by = 1u << thread;
-	version->older = *bucket;
-	*bucket = memory->version_count;
-}
-
-static void remove_held(struct kconc_memory *memory, int thread, uint32_t index)
-{
-	struct kconc_view *view = &memory->views[thread];
-	uint32_t tag = view->held[index].tag;
-
-	view->held_count--;
-	for (uint32_t later = index; later < view->held_count; later++)
-		view->held[later] = view->held[later + 1];
-	for (uint32_t other = 0; other < view->held_count; other++)
-		if (view->held[other].tag == tag)
-			return;
-	if (memory->on_commit)
-		memory->on_commit(memory, thread, tag);
-}
-
-static void uncover(struct kconc_piece *piece)
-{
-	/* Read again: code that we do not watch may have stored here since. */
-	piece->value = peek(piece->word, piece->bytes);
-	poke(piece->word, piece->bytes, piece->beneath);
-}
-
-static void cover(struct kconc_piece *piece)
-{
-	piece->beneath = peek(piece->word, piece->bytes);
-	poke(piece->word, piece->bytes, piece->value);
-}
-
-/* A store that we did not see replaced this parked update; writing it now would lose that. */
-static bool is_replaced(const struct kconc_piece *piece)
-{
-	return piece->atomic && peek(piece->word, piece->bytes) != piece->beneath;
-}
-
-/* Write a parked thread's store to memory, beneath those that the running thread holds. */
-static bool write_beneath(struct kconc_memory *memory, struct kconc_piece *piece)
-{
-	struct kconc_view *running = NULL;
-	bool replaced;
-
-	for (int thread = 0; thread < KCONC_MEMORY_THREADS; thread++)
-		if (!memory->views[thread].parked && memory->views[thread].held_count)
-			running = &memory->views[thread];
-	for (uint32_t index = running ? running->held_count : 0; index--;)
-		if (running->held[index].word == piece->word)
-			uncover(&running->held[index]);
-	replaced = is_replaced(piece);
-	if (replaced)
-		memory->lost_update = true;
-	else
-		cover(piece);
-	for (uint32_t index = 0; running && index < running->held_count; index++)
-		if (running->held[index].word == piece->word)
-			cover(&running->held[index]);
-	return !replaced;
-}
-
-/* Coherence: the oldest held store that must commit before this one, or else this one. */
-static uint32_t first_in_line(const struct kconc_view *view, uint32_t index)
-{
-	for (uint32_t older = index; older--;)
-		if (overlaps(&view->held[older], view->held[index].word, view->held[index].bytes))
-			index = older;
-	return index;
-}
-
-static RARE void publish(struct kconc_memory *memory, int thread, uint32_t index)
-{
-	struct kconc_view *view = &memory->views[thread];
-
-	if (!view->parked || write_beneath(memory, &view->held[index])) {
-		make_room(memory, 1);
-		memory->clock++;
-		add_version(memory, thread, &view->held[index]);
-	}
-	remove_held(memory, thread, index);
-}
-
-/* Only one thread holds read-modify-writes to a word, so these need claim nothing in turn. */
-static void claim_word(struct kconc_memory *memory, int thread, uintptr_t word, uint8_t bytes)
-{
-	for (int other = 0; other < KCONC_MEMORY_THREADS; other++) {
-		const struct kconc_view *view = &memory->views[other];
-
-		for (uint32_t index = other == thread ? 0 : view->held_count; index--;)
-			if (view->held[index].atomic && overlaps(&view->held[index], word, bytes)) {
-				publish(memory, other, first_in_line(view, index));
-				index = view->held_count;
-			}
-	}
-}
-
-void kconc_memory_claim(struct kconc_memory *memory, int thread, const void *address, size_t size)
-{
-	for_each_word(word, address, size)
-		claim_word(memory, thread, word, bytes_in(word, address, size));
-}
-
-/* Take one step towards committing a held store. */
-static RARE void commit_next(struct kconc_memory *memory, int thread, uint32_t index)
-{
-	const struct kconc_view *view = &memory->views[thread];
-
-	index = first_in_line(view, index);
-	claim_word(memory, thread, view->held[index].word, view->held[index].bytes);
-	publish(memory, thread, index);
-}
-
-static void commit_range(struct kconc_memory *memory, int thread, const void *address, size_t size)
-{
-	const struct kconc_view *view = &memory->views[thread];
-
-	for (uint32_t index = view->held_count; index--;)
-		if (view->held[index].bytes & bytes_in(view->held[index].word, address, size)) {
-			commit_next(memory, thread, index);
-			index = view->held_count;
-		}
-}
-
-bool kconc_memory_commit(struct kconc_memory *memory, int thread, uint32_t tag)
-{
-	struct kconc_view *view = &memory->views[thread];
-	bool found = false;
-
-	for (uint32_t index = 0; index < view->held_count; index++)
-		if (view->held[index].tag == tag) {
-			commit_next(memory, thread, index);
-			found = true;
-			index = (uint32_t)-1;
-		}
-	return found;
-}
-
-void kconc_memory_barrier(struct kconc_memory *memory, int thread, enum kconc_order order)
-{
-	while (kconc_order_drains(order) && memory->views[thread].held_count)
-		commit_next(memory, thread, 0);
-	if (order == KCONC_GRACE_PERIOD)
-		close_all_windows(memory);
-	else if (kconc_order_closes(order))
-		memory->views[thread].window = memory->clock;
+	kconc_drop_history(memory);
 }
 
 struct reading {
 	struct kconc_read read;
-	uint32_t time;	/* when the newest store that it read committed */
-	bool looking;	/* leave no mark */
+	uint32_t oldest;	/* it reads nothing that was overwritten by this time */
+	uint32_t newest;	/* when the newest store that it read committed */
+	bool looking;		/* leave no mark */
 };
 
 /* Returns the bytes that the thread's own buffer supplies. */
@@ -270,10 +36,45 @@ static uint8_t forward(const struct kconc_view *view, uintptr_t word, uint8_t by
 		if (overlaps(&view->held[index], word, bytes)) {
 			forwarded |= view->held[index].bytes & bytes;
 			read->source = view->held[index].tag;
-			if (view->held[index].after > read->time)
-				read->time = view->held[index].after;
+			advance(&read->time, view->held[index].after);
 		}
 	return forwarded;
+}
+
+/*
+ * A load comes before the stores that its thread has yet to reach, and so before all that
+ * followed them there. Returns the bytes that this applies to, and the first such @time.
+ */
+static RARE uint8_t look_before_early(const struct kconc_view *view, uintptr_t word, uint8_t bytes,
+				      uint64_t *value, uint32_t *time)
+{
+	uint8_t early = 0;
+
+	for (uint32_t index = view->early_count; index--;) {
+		const struct kconc_piece *piece = &view->early[index].piece;
+		uint64_t bits = bits_of(piece->bytes & bytes);
+
+		if (overlaps(piece, word, bytes)) {
+			early |= piece->bytes & bytes;
+			*value = (*value & ~bits) | (piece->beneath & bits);
+			*time = view->early[index].time;
+		}
+	}
+	return early;
+}
+
+static void note_source(const struct kconc_version *version, int thread, bool is_forwarded,
+			struct reading *reading)
+{
+	/* A thread could have read its own store from its buffer, before that committed. */
+	advance(&reading->read.time, version->piece.after);
+	if (version->thread != thread)
+		advance(&reading->read.time, version->time);
+	if (version->time > reading->newest) {
+		reading->newest = version->time;
+		if (!is_forwarded)
+			reading->read.source = version->piece.tag;
+	}
 }
 
 /* Read one word's part of a load, undoing up to @age stores to it. */
@@ -281,22 +82,27 @@ static uint64_t read_word(struct kconc_memory *memory, const struct kconc_access
 			  uintptr_t word, uint32_t age, struct reading *reading)
 {
 	const struct kconc_view *view = &memory->views[load->thread];
-	uint8_t wanted = bytes_in(word, load->address, load->size);
+	uint8_t wanted = bytes_in(word, load->address, load->size), early = 0;
 	uint64_t value = peek(word, wanted);
 	uint8_t forwarded = forward(view, word, wanted, &reading->read);
-	uint32_t undone = 0;
+	uint32_t undone = 0, early_time = 0;
 
 	wanted &= (uint8_t)~forwarded;
+	if (view->early_count && (early = look_before_early(view, word, wanted, &value, &early_time))) {
+		reading->read.is_old = true;
+		memory->broke_early |= !reading->looking && reading->oldest >= early_time;
+	}
 	for (uint32_t at = *bucket_of(memory, word); at && wanted;) {
 		struct kconc_version *version = &memory->versions[at - 1];
-		uint64_t bits = bits_of(version->piece.bytes & wanted);
+		uint8_t bytes = version->time >= early_time ? wanted & (uint8_t)~early : wanted;
+		uint64_t bits = bits_of(version->piece.bytes & bytes);
 		bool intact = !((value ^ version->piece.value) & bits);
 
 		at = version->older;
-		if (!overlaps(&version->piece, word, wanted))
+		if (!overlaps(&version->piece, word, bytes))
 			continue;
-		if (undone < age && !forwarded && intact && version->time > view->window &&
-		    version->time > load->after && !(version->seen_by >> load->thread & 1)) {
+		if (undone < age && !forwarded && intact && version->time > reading->oldest &&
+		    !(version->seen_by >> load->thread & 1)) {
 			value = (value & ~bits) | (version->piece.beneath & bits);
 			undone++;
 			continue;
@@ -304,25 +110,23 @@ static uint64_t read_word(struct kconc_memory *memory, const struct kconc_access
 		age = 0;
 		if (!reading->looking)
 			version->seen_by |= 1u << load->thread;
-		wanted &= (uint8_t)~version->piece.bytes;
-		/* Code that we do not watch wrote here since, at a time that we do not know. */
-		if (!intact) {
-			reading->time = memory->clock;
-		} else if (version->time > reading->time) {
-			reading->time = version->time;
-			if (!forwarded)
-				reading->read.source = version->piece.tag;
-		}
+		wanted &= (uint8_t)~(version->piece.bytes & bytes);
+		if (intact)
+			note_source(version, load->thread, forwarded, reading);
+		else	/* Code that we do not watch wrote here since, at a time that we do not know. */
+			reading->read.time = reading->newest = memory->clock;
 	}
-	if (undone > reading->read.age)
-		reading->read.age = undone;
+	advance(&reading->read.age, undone);
+	reading->read.is_old |= undone > 0;
 	return value;
 }
 
-static struct reading read_words(struct kconc_memory *memory, const struct kconc_access *load,
-				 uint32_t age, uint8_t *out, bool looking)
+static struct kconc_read read_words(struct kconc_memory *memory, const struct kconc_access *load,
+				    uint32_t age, uint8_t *out, bool looking)
 {
-	struct reading reading = { { KCONC_NO_TAG, 0, load->after }, 0, looking };
+	uint32_t window = load->no_return ? 0 : memory->views[load->thread].window;
+	uint32_t oldest = later_of(window, load->after);
+	struct reading reading = { { KCONC_NO_TAG, 0, oldest, false }, oldest, 0, looking };
 
 	for_each_word(word, load->address, load->size) {
 		uint64_t value = read_word(memory, load, word, age, &reading);
@@ -332,44 +136,132 @@ static struct reading read_words(struct kconc_memory *memory, const struct kconc
 			if (wanted >> n & 1)
 				*out++ = (uint8_t)(value >> 8 * n);
 	}
-	if (reading.time > reading.read.time)
-		reading.read.time = reading.time;
-	return reading;
+	return reading.read;
 }
 
 struct kconc_read kconc_memory_look(struct kconc_memory *memory, const struct kconc_access *load,
 				    uint32_t age, void *bytes)
 {
-	return read_words(memory, load, age, bytes, true).read;
+	struct kconc_view *view = &memory->views[load->thread];
+	const struct kconc_mark *fence = &view->marks[KCONC_AT_BEFORE_ATOMIC];
+	struct kconc_access bound = *load;
+
+	/* smp_mb__before_atomic() has yet to take effect. */
+	if (load->atomic && !load->in_lock) {
+		advance(&bound.after, later_of(fence->read, fence->written));
+		if (view->held_count && view->held[0].number < fence->stores)
+			age = 0;
+	}
+	return read_words(memory, &bound, age, bytes, true);
 }
 
 struct kconc_read kconc_memory_load(struct kconc_memory *memory, const struct kconc_access *load,
 				    uint32_t age, void *bytes)
 {
-	struct kconc_view *view = &memory->views[load->thread];
-	struct reading reading = { { KCONC_NO_TAG, 0, 0 }, 0, false };
+	struct kconc_read read = { KCONC_NO_TAG, 0, memory->clock, false };
 
+	if (load->atomic)
+		kconc_order_before_atomic(memory, load);
 	if (load->size <= KCONC_MAX_ACCESS)
-		reading = read_words(memory, load, age, bytes, false);
-	/* A load is no older than the store that gave it its address. */
-	if (load->dependency && reading.read.time > view->window)
-		view->window = reading.read.time;
-	if (kconc_order_closes(load->order) || load->size > KCONC_MAX_ACCESS)
-		view->window = memory->clock;
-	return reading.read;
+		read = read_words(memory, load, age, bytes, false);
+	else
+		kconc_memory_unseen_load(memory, load->thread, true);
+	kconc_order_after_load(memory, load, read.time);
+	return read;
+}
+
+static bool another_holds(const struct kconc_memory *memory, int thread, uintptr_t word)
+{
+	for (int other = 0; other < KCONC_MEMORY_THREADS; other++)
+		for (uint32_t at = other == thread ? 0 : memory->views[other].held_count; at--;)
+			if (memory->views[other].held[at].word == word)
+				return true;
+	return false;
+}
+
+void kconc_memory_claim(struct kconc_memory *memory, const struct kconc_access *update)
+{
+	int thread = update->thread;
+
+	kconc_order_before_atomic(memory, update);
+	for_each_word(word, update->address, update->size) {
+		/* That store would wait for this update, and so for stores that may wait for it. */
+		if (memory->views[thread].held_count && another_holds(memory, thread, word))
+			kconc_commit_before(memory, thread,
+					    kconc_stores_before(&memory->views[thread], update->order));
+		kconc_claim_word(memory, thread, word, 0xff);
+	}
+}
+
+/* Do the read of a read-modify-write. Returns the @after of the store's pieces. */
+static uint32_t begin_store(struct kconc_memory *memory, const struct kconc_access *store)
+{
+	uint32_t after = later_of(store->after, store->data), read;
+
+	if (!store->atomic)
+		return after;
+	read = kconc_memory_load(memory, store, 0, NULL).time;
+	return store->exchanges ? after : later_of(after, read);
+}
+
+static uint32_t newest_time_in(struct kconc_memory *memory, const struct kconc_access *access)
+{
+	uint32_t time = 0;
+
+	for_each_word(word, access->address, access->size)
+		for (uint32_t at = *bucket_of(memory, word); at; at = memory->versions[at - 1].older)
+			if (overlaps(&memory->versions[at - 1].piece, word,
+				     bytes_in(word, access->address, access->size)))
+				advance(&time, memory->versions[at - 1].time);
+	return time;
+}
+
+/*
+ * The time of a store on the way to an early one, which may have to follow it. If nobody
+ * could tell, it went early too. LKMM keeps no dependency that ends in a plain store.
+ */
+static RARE uint32_t time_before_early(struct kconc_memory *memory, const struct kconc_access *store,
+				       uint32_t after)
+{
+	const struct kconc_view *view = &memory->views[store->thread];
+	uint32_t earliest = kconc_earliest_store(view, store->order);
+
+	advance(&earliest, store->order == KCONC_PLAIN ? store->after : after);
+	advance(&earliest, newest_time_in(memory, store));
+	for (uint32_t index = 0; store->undisturbed && index < view->early_count; index++)
+		if (earliest <= view->early[index].time)
+			return view->early[index].time;
+	return memory->clock;
+}
+
+/* Whether one of the thread's first @count early stores is to any of these bytes. */
+static RARE bool meets_early(const struct kconc_view *view, uint32_t count,
+			     const struct kconc_access *store)
+{
+	for (const struct kconc_version *early = view->early; early < view->early + count; early++)
+		if (early->piece.bytes & bytes_in(early->piece.word, store->address, store->size))
+			return true;
+	return false;
 }
 
 bool kconc_memory_store(struct kconc_memory *memory, const struct kconc_access *store, bool hold)
 {
 	struct kconc_view *view = &memory->views[store->thread];
 	uint32_t words = (uint32_t)((uintptr_t)store->address % WORD + store->size + WORD - 1) / WORD;
+	struct kconc_piece piece = {
+		.tag = store->tag, .atomic = store->atomic, .in_lock = store->in_lock,
+		.follows = kconc_stores_before(view, store->order),
+	};
+	uint32_t time = 0;
 
-	if (kconc_order_drains(store->order))
-		kconc_memory_barrier(memory, store->thread, KCONC_WMB);
+	if (view->early_count)
+		memory->broke_early |= meets_early(view, view->early_count, store);
 	if (store->size > KCONC_MAX_ACCESS) {
 		/* It leaves no version to tell a dependent load how old it may be. */
+		kconc_commit_before(memory, store->thread, piece.follows);
 		kconc_memory_forget(memory, store->address, store->size);
-		close_all_windows(memory);
+		kconc_memory_unseen_store(memory, store->thread);
+		kconc_close_all_windows(memory);
 		return false;
 	}
 	if (kconc_order_is_full(store->order) || !store->size)
@@ -378,33 +270,34 @@ bool kconc_memory_store(struct kconc_memory *memory, const struct kconc_access *
 		memory->full_buffers++;
 		hold = false;
 	}
-	if (store->atomic) {
-		for_each_word(word, store->address, store->size)
-			claim_word(memory, store->thread, word, 0xff);
-		kconc_memory_load(memory, store, 0, NULL);
-	}
+	if (store->atomic)
+		kconc_memory_claim(memory, store);
+	piece.after = begin_store(memory, store);
+	piece.number = view->marks[KCONC_SO_FAR].stores++;
 	if (!hold) {
-		kconc_memory_claim(memory, store->thread, store->address, store->size);
-		commit_range(memory, store->thread, store->address, store->size);
-		make_room(memory, words);
-		memory->clock++;
+		kconc_commit_before(memory, store->thread, piece.follows);
+		kconc_commit_range(memory, store->thread, store->address, store->size);
+		for_each_word(word, store->address, store->size)
+			kconc_claim_word(memory, store->thread, word,
+					 bytes_in(word, store->address, store->size));
+		kconc_make_room(memory, words);
+		time = ++memory->clock;
+		if (view->early_count)
+			time = time_before_early(memory, store, piece.after);
+		advance(&view->marks[KCONC_SO_FAR].written, time);
 	}
 	for_each_word(word, store->address, store->size) {
-		uint8_t bytes = bytes_in(word, store->address, store->size);
-		struct kconc_piece piece = {
-			word, peek(word, bytes), 0, store->tag, store->after, bytes,
-			store->atomic
-		};
-
+		piece.word = word;
+		piece.bytes = bytes_in(word, store->address, store->size);
+		piece.beneath = peek(word, piece.bytes);
 		if (hold)
 			view->held[view->held_count++] = piece;
 		else
-			add_version(memory, store->thread, &piece);
+			kconc_add_version(memory, store->thread, &piece, time);
 	}
 	memory->unsettled_thread = store->thread;
 	*(hold ? &memory->unsettled_held : &memory->unsettled_versions) = words;
-	if (kconc_order_closes(store->order))
-		view->window = memory->clock;
+	kconc_order_after_store(memory, store);
 	return hold;
 }
 
@@ -423,72 +316,80 @@ void kconc_memory_settle(struct kconc_memory *memory)
 	}
 }
 
-void kconc_memory_park(struct kconc_memory *memory, int thread)
+RARE bool kconc_memory_store_early(struct kconc_memory *memory, const struct kconc_access *store,
+				   uint64_t value)
 {
-	struct kconc_view *view = &memory->views[thread];
+	struct kconc_view *view = &memory->views[store->thread];
+	uintptr_t offset = (uintptr_t)store->address % WORD, word = (uintptr_t)store->address - offset;
+	struct kconc_version *early = &view->early[view->early_count];
+	uint8_t bytes = bytes_in(word, store->address, store->size);
 
-	for (uint32_t index = view->parked ? 0 : view->held_count; index--;)
-		uncover(&view->held[index]);
-	view->parked = true;
+	if (view->early_count == KCONC_MAX_EARLY || !store->size || offset + store->size > WORD)
+		return false;
+	kconc_commit_range(memory, store->thread, store->address, store->size);
+	kconc_claim_word(memory, store->thread, word, bytes);
+	kconc_make_room(memory, 1);
+	view->early_count++;
+	early->piece = (struct kconc_piece){
+		.word = word, .bytes = bytes, .value = value << 8 * offset & bits_of(bytes),
+		.tag = store->tag,
+	};
+	early->time = ++memory->clock;
+	kconc_write_beneath(memory, &early->piece);
+	kconc_add_version(memory, store->thread, &early->piece, early->time);
+	/* Whatever orders up to now must be later than this store. */
+	memory->clock++;
+	return true;
 }
 
-void kconc_memory_resume(struct kconc_memory *memory, int thread)
+static struct kconc_version *version_like(struct kconc_memory *memory,
+					  const struct kconc_version *early)
 {
-	struct kconc_view *view = &memory->views[thread];
+	for (uint32_t at = *bucket_of(memory, early->piece.word); at;) {
+		struct kconc_version *version = &memory->versions[at - 1];
 
-	for (uint32_t index = 0; view->parked && index < view->held_count;)
-		if (is_replaced(&view->held[index])) {
-			memory->lost_update = true;
-			remove_held(memory, thread, index);
-		} else {
-			cover(&view->held[index++]);
-		}
-	view->parked = false;
-}
-
-/* Whether memory shows, or should show, another held store in the place of this parked one's. */
-static bool is_masked(const struct kconc_memory *memory, int thread, uint32_t index)
-{
-	const struct kconc_piece *piece = &memory->views[thread].held[index];
-
-	for (int other = 0; other < KCONC_MEMORY_THREADS; other++) {
-		const struct kconc_view *view = &memory->views[other];
-
-		for (uint32_t at = 0; !view->parked && at < view->held_count; at++)
-			if (overlaps(&view->held[at], piece->word, piece->bytes))
-				return true;
+		if (version->time == early->time && version->piece.tag == early->piece.tag)
+			return version;
+		at = version->older;
 	}
-	return first_in_line(&memory->views[thread], index) != index;
+	return NULL;
 }
 
-bool kconc_memory_is_void(const struct kconc_memory *memory)
+RARE bool kconc_memory_reach_early(struct kconc_memory *memory, const struct kconc_access *store,
+				   uint32_t tag)
 {
-	for (int thread = 0; thread < KCONC_MEMORY_THREADS; thread++) {
-		const struct kconc_view *view = &memory->views[thread];
+	struct kconc_view *view = &memory->views[store->thread];
+	struct kconc_version *early = view->early, *end = early + view->early_count, *version;
+	uint32_t after;
 
-		for (uint32_t index = 0; view->parked && index < view->held_count; index++)
-			if (is_replaced(&view->held[index]) && !is_masked(memory, thread, index))
-				return true;
+	while (early < end && early->piece.tag != tag)
+		early++;
+	if (early == end || (uintptr_t)store->address - early->piece.word + store->size > WORD ||
+	    early->piece.bytes != bytes_in(early->piece.word, store->address, store->size)) {
+		memory->broke_early = true;
+		return false;
 	}
-	return memory->lost_update;
+	after = begin_store(memory, store);
+	kconc_commit_before(memory, store->thread, kconc_stores_before(view, store->order));
+	memory->broke_early |= later_of(after, kconc_earliest_store(view, store->order)) > early->time ||
+			       meets_early(view, (uint32_t)(early - view->early), store);
+	version = version_like(memory, early);
+	if (version) {
+		version->piece.tag = store->tag;
+		version->piece.after = after;
+	}
+	view->marks[KCONC_SO_FAR].stores++;
+	advance(&view->marks[KCONC_SO_FAR].written, early->time);
+	for (view->early_count--; early + 1 < end; early++)
+		early[0] = early[1];
+	kconc_order_after_store(memory, store);
+	return true;
 }
 
-static void forget_piece(struct kconc_piece *piece, const void *address, size_t size)
-{
-	piece->bytes &= (uint8_t)~bytes_in(piece->word, address, size);
-}
-
-void kconc_memory_forget(struct kconc_memory *memory, const void *address, size_t size)
+bool kconc_memory_owes_store(const struct kconc_memory *memory)
 {
 	for (int thread = 0; thread < KCONC_MEMORY_THREADS; thread++)
-		commit_range(memory, thread, address, size);
-
-	if (size / WORD > memory->version_count) {
-		for (uint32_t index = 0; index < memory->version_count; index++)
-			forget_piece(&memory->versions[index].piece, address, size);
-		return;
-	}
-	for_each_word(word, address, size)
-		for (uint32_t at = *bucket_of(memory, word); at; at = memory->versions[at - 1].older)
-			forget_piece(&memory->versions[at - 1].piece, address, size);
+		if (memory->views[thread].early_count)
+			return true;
+	return memory->broke_early;
 }

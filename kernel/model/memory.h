@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The memory model: store buffers, store history and version windows. Freestanding
- * C, so that the host tests the very rules that the guest runs.
+ * The memory model: store buffers, store history, version windows and early stores.
+ * Freestanding C, so that the host tests the very rules that the guest runs.
  *
- * One thread runs at a time, and its accesses are the program's own instructions. A
- * store always writes memory. If it is held, the bytes beneath it are kept, put back
+ * Threads run in program order, one at a time, but each access has a time of its own. A store's
+ * is when it commits. A load's is the earliest at which its value was the newest, and that the
+ * order of its thread allows. Where LKMM's preserved program order relates two accesses, the
+ * first's time is no later than the second's. Nothing else is kept in order.
+ *
+ * A store always writes memory. If it is held, the bytes beneath it are kept, put back
  * while its thread is parked, and covered again when the thread resumes. So a thread
  * sees its own stores everywhere, and the others see them once they commit.
  *
@@ -35,15 +39,22 @@
 #define KCONC_MAX_ACCESS	256
 #define KCONC_NO_TAG		0xffffffffu
 
+enum kconc_memory_limit {
+	KCONC_MAX_EARLY = 16	/* stores that one thread has made early and not yet reached */
+};
+
 /* The part of a store that falls in one aligned 8-byte word. */
 struct kconc_piece {
 	uintptr_t word;
 	uint64_t beneath;	/* what these bytes held before */
 	uint64_t value;
 	uint32_t tag;		/* the caller's name for the store */
-	uint32_t after;		/* as in kconc_access */
+	uint32_t after;		/* the time that its own thread gets by reading it back */
+	uint32_t number;	/* how many stores its thread had made before */
+	uint32_t follows;	/* it commits after its thread's stores with a lower number */
 	uint8_t bytes;		/* bit n: byte n of the word is written */
 	bool atomic;
+	bool in_lock;
 };
 
 struct kconc_version {
@@ -51,22 +62,47 @@ struct kconc_version {
 	uint32_t time;
 	uint32_t older;		/* next in the bucket, as an index plus one */
 	uint32_t seen_by;	/* threads that may no longer read what it replaced */
+	int thread;
+};
+
+/* All that a thread did before some point of its program. */
+struct kconc_mark {
+	uint32_t stores;	/* how many. Some may still be held */
+	uint32_t written;	/* the latest time of the rest */
+	uint32_t read;		/* the latest time of a load */
+};
+
+enum kconc_mark_kind {
+	KCONC_SO_FAR,
+	KCONC_AT_WMB,		/* later stores follow these stores */
+	KCONC_AT_BEFORE_ATOMIC,
+	KCONC_AT_ATOMIC,
+	KCONC_AT_LOCK,
+	KCONC_AT_UNLOCK,
+	KCONC_MARK_COUNT
 };
 
 struct kconc_view {
-	struct kconc_piece held[KCONC_BUFFER_WORDS];	/* oldest first */
-	uint32_t held_count;
-	uint32_t window;	/* stores committed up to this time are visible */
+	uint32_t window;	/* no later load is older: it sees all committed up to this time */
+	uint32_t floor;		/* no later store is earlier */
+	uint32_t returned;	/* the latest time of a load that smp_rmb() orders */
+	struct kconc_mark marks[KCONC_MARK_COUNT];
 	bool parked;
+	uint32_t held_count, early_count;
+	struct kconc_piece held[KCONC_BUFFER_WORDS];	/* oldest first */
+	struct kconc_version early[KCONC_MAX_EARLY];	/* oldest first */
 };
 
 struct kconc_memory {
 	/* Called once for each held store that becomes visible. May be null. */
 	void (*on_commit)(struct kconc_memory *memory, int thread, uint32_t tag);
 	uint32_t clock;
+	/* Any load may have read a store that we did not see, and that was no later than this. */
+	uint32_t unseen_time;
 	uint32_t full_buffers;		/* stores not held for lack of room */
 	uint32_t full_histories;	/* times the history was dropped for lack of room */
-	bool lost_update;		/* see kconc_memory_is_void() */
+	bool lost_update;		/* see kconc_memory_lost_update() */
+	bool broke_early;		/* see kconc_memory_owes_store() */
 	/* The last store, whose bytes have yet to be read back. */
 	int unsettled_thread;
 	uint32_t unsettled_held;
@@ -83,34 +119,25 @@ struct kconc_access {
 	size_t size;
 	enum kconc_order order;
 	uint32_t tag;
-	/* The time of the newest store that its address, or what it stores, was computed from. */
-	uint32_t after;
-	bool atomic;		/* a read-modify-write that will write */
+	/* The times of the newest loads that its address, and what it stores, were computed from. */
+	uint32_t after, data;
+	bool atomic;		/* a read-modify-write. As a load, one that fails */
+	bool no_return;		/* smp_rmb() does not order its read */
+	bool exchanges;		/* what it writes is not computed from what it reads */
+	bool in_lock;		/* it takes or drops a lock, so smp_mb__*_atomic() pass it by */
 	bool dependency;	/* nobody follows the value read, and it may reach an address */
+	/* No other thread has touched these bytes since this one's oldest early store was made. */
+	bool undisturbed;
 };
 
 struct kconc_read {
 	uint32_t source;	/* tag of the newest store read, or KCONC_NO_TAG */
-	uint32_t age;		/* how many newer versions it passed over */
-	uint32_t time;		/* the @after of whatever is computed from it */
+	uint32_t age;		/* how many newer versions it chose to pass over */
+	uint32_t time;		/* the @after or @data of whatever is computed from it */
+	bool is_old;		/* it has an age, or comes before its thread's early store there */
 };
 
-static inline bool kconc_order_is_full(enum kconc_order order)
-{
-	return order == KCONC_MB || order >= KCONC_BEFORE_ATOMIC;
-}
-
-/* Whether the thread's held stores commit first. */
-static inline bool kconc_order_drains(enum kconc_order order)
-{
-	return order == KCONC_RELEASE || order == KCONC_WMB || kconc_order_is_full(order);
-}
-
-/* Whether later loads see every store committed so far. */
-static inline bool kconc_order_closes(enum kconc_order order)
-{
-	return order == KCONC_ACQUIRE || order == KCONC_RMB || kconc_order_is_full(order);
-}
+/* memory.c */
 
 void kconc_memory_init(struct kconc_memory *memory);
 
@@ -125,27 +152,75 @@ struct kconc_read kconc_memory_load(struct kconc_memory *memory, const struct kc
 struct kconc_read kconc_memory_look(struct kconc_memory *memory, const struct kconc_access *load,
 				    uint32_t age, void *bytes);
 
-/* Returns whether the store is held. Covers the read of a read-modify-write too. */
+/*
+ * Returns whether the store is held. If it is not, the held stores that it follows commit first.
+ * Covers the read of a read-modify-write too.
+ */
 bool kconc_memory_store(struct kconc_memory *memory, const struct kconc_access *store, bool hold);
-
-/* Commit other threads' held read-modify-writes here, so that @thread's comes after. */
-void kconc_memory_claim(struct kconc_memory *memory, int thread, const void *address, size_t size);
-
 void kconc_memory_settle(struct kconc_memory *memory);
+
+/* Commit whatever must come before this read-modify-write reads. Its store does that too. */
+void kconc_memory_claim(struct kconc_memory *memory, const struct kconc_access *update);
+
+/*
+ * Commit a store of one word or less, which its thread has yet to reach. It has only a thread, an
+ * address, a size and a tag so far. False if there is no room. Any thread may be running.
+ */
+bool kconc_memory_store_early(struct kconc_memory *memory, const struct kconc_access *store,
+			      uint64_t value);
+
+/*
+ * In place of kconc_memory_store(), when the thread reaches the early store that had @tag.
+ * False, with nothing changed but @broke_early, if that went elsewhere. The caller must see to it
+ * that the store writes no memory, and set @broke_early if it has another value.
+ */
+bool kconc_memory_reach_early(struct kconc_memory *memory, const struct kconc_access *store,
+			      uint32_t tag);
+
+/*
+ * Whether an early store has not been reached, or was reached by breaking the order of its
+ * thread. A run that ends so proves nothing.
+ */
+bool kconc_memory_owes_store(const struct kconc_memory *memory);
+
+/* barriers.c */
+
+static inline bool kconc_order_is_full(enum kconc_order order)
+{
+	return order == KCONC_MB || order == KCONC_GRACE_PERIOD;
+}
+
 void kconc_memory_barrier(struct kconc_memory *memory, int thread, enum kconc_order order);
 
-/* Commit one held store, and the older ones that it overlaps. False if it is not held. */
+/* The thread has branched on a value of this time. */
+void kconc_memory_branch(struct kconc_memory *memory, int thread, uint32_t time);
+
+/* Call these just before the accesses that drop a lock, and just after those that took one. */
+void kconc_memory_unlock(struct kconc_memory *memory, int thread);
+void kconc_memory_lock(struct kconc_memory *memory, int thread);
+
+/* Code that we do not watch read the newest values. If @used, anything may depend on them. */
+void kconc_memory_unseen_load(struct kconc_memory *memory, int thread, bool used);
+/* It wrote memory, and no other thread has run since. */
+void kconc_memory_unseen_store(struct kconc_memory *memory, int thread);
+
+/* buffers.c */
+
+/* Commit one held store, and those that it follows. False if it is not held. */
 bool kconc_memory_commit(struct kconc_memory *memory, int thread, uint32_t tag);
+
+/* The index of the oldest held store that must commit before the one at @index, or else @index. */
+uint32_t kconc_first_in_line(const struct kconc_view *view, uint32_t index);
 
 /* At most one thread that holds stores is not parked. Calling either twice does nothing. */
 void kconc_memory_park(struct kconc_memory *memory, int thread);
 void kconc_memory_resume(struct kconc_memory *memory, int thread);
 
 /*
- * Whether code that we do not watch wrote beneath a parked read-modify-write. That code may have
- * read the word too, which no CPU could do between the read and the write, so the run proves nothing.
+ * Whether code that we do not watch wrote beneath a parked read-modify-write, or took a lock whose
+ * release was held. No CPU could do either, so the run proves nothing.
  */
-bool kconc_memory_is_void(const struct kconc_memory *memory);
+bool kconc_memory_lost_update(const struct kconc_memory *memory);
 
 /* The range was allocated or freed: commit its held stores and drop its history. */
 void kconc_memory_forget(struct kconc_memory *memory, const void *address, size_t size);

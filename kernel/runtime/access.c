@@ -46,7 +46,7 @@ static void commit_on_time(struct kconc_directive *commit)
 							held_tags[hold]);
 }
 
-static noinline void follow_schedule(struct kconc_thread *thread, u32 site)
+static noinline void follow_schedule(struct kconc_thread *thread, u32 site, const void *address)
 {
 	kconc_turns_arrive(&kconc_turns, thread->id, site);
 	kconc_take_switches(thread, site, KCONC_SWITCH_BEFORE);
@@ -55,27 +55,19 @@ static noinline void follow_schedule(struct kconc_thread *thread, u32 site)
 	kconc_for_each_due(commit, thread, site, KCONC_COMMIT_BEFORE)
 		commit_on_time(commit);
 	add_barriers(thread, site);
+	kconc_for_each_due(early, thread, site, KCONC_EARLY_BEFORE)
+		kconc_early_make(early->argument, address);
 }
 
-/* The scheduling point before a site. */
-void kconc_arrive(struct kconc_thread *thread, u32 site)
+/* The scheduling point before a site, which is about to use @address, if any. */
+void kconc_arrive(struct kconc_thread *thread, u32 site, const void *address)
 {
 	if (kconc_is_named(site) || kconc_is_debugged() || kconc_parallel)
-		follow_schedule(thread, site);
+		follow_schedule(thread, site, address);
 	else
 		thread->last_added = 0;
 	thread->last_site = site;
 	thread->asked_for_grace = false;
-}
-
-/* Untraced code may have read a pointer, or a location that must not then go back in time. */
-void kconc_note_unseen(struct kconc_thread *thread)
-{
-	if (!thread->gate.unseen)
-		return;
-	thread->gate.unseen = 0;
-	kconc_memory_barrier(&kconc_memory, thread->id, KCONC_RMB);
-	kconc_trace_untraced(thread, KCONC_UNSEEN, KCONC_NO_SITE, KCONC_RMB);
 }
 
 static struct kconc_event describe(struct kconc_thread *thread, const struct kconc_site *site,
@@ -84,8 +76,14 @@ static struct kconc_event describe(struct kconc_thread *thread, const struct kco
 	struct kconc_event event = {
 		.kind = site->kind, .order = site->order, .site = kconc_site_id(site),
 		.address = (unsigned long)address, .size = size, .store = -1,
+		.control_source = thread->control_time,
 	};
 
+	if (size) {
+		event.address_source = thread->address_time;
+		event.data_source = site->kind == KCONC_LOAD ? 0 : thread->stored_time;
+		thread->control_time = 0;
+	}
 	kconc_for_each_due(directive, thread, event.site, KCONC_DISABLE) {
 		directive->enforced = true;
 		event.flags = KCONC_EVENT_DISABLED;
@@ -116,9 +114,11 @@ static struct kconc_access access_at(const struct kconc_thread *thread,
 	return (struct kconc_access){
 		.thread = thread->id, .address = (void *)address, .size = size, .order = order,
 		.tag = KCONC_NO_TAG, .dependency = site->flags & KCONC_SITE_DEPENDENCY,
-		.after = site->flags & KCONC_SITE_UNTRACED ? 0 :
-			 site->kind == KCONC_LOAD ? thread->address_time : thread->stored_time,
+		.after = kconc_time_in(thread->address_time),
+		.data = site->kind == KCONC_LOAD ? 0 : kconc_time_in(thread->stored_time),
 		.atomic = site->kind == KCONC_UPDATE && site->order != KCONC_PLAIN,
+		.no_return = (site->flags & KCONC_SITE_NO_RETURN) && order == site->order,
+		.exchanges = site->flags & (KCONC_SITE_COMPARE | KCONC_SITE_VALUE),
 	};
 }
 
@@ -167,110 +167,223 @@ void kconc_yield_if_waiting(struct kconc_thread *thread)
 		kconc_spun(thread);
 }
 
+/* Do a load, or the read of an update that fails. Returns where the instruction must read. */
+static void *trace_read(struct kconc_thread *thread, struct kconc_event event,
+			const struct kconc_access *load, u32 age)
+{
+	bool copies = load->size <= KCONC_MAX_ACCESS && (age || kconc_early_count);
+	struct kconc_read read = kconc_memory_load(&kconc_memory, load, copies ? age : 0,
+						   copies ? thread->old_bytes : NULL);
+	void *address = load->address;
+
+	event.store = kconc_trace_store_of(read.source);
+	kconc_note_sharing(thread, KCONC_NO_SITE, read.source);
+	event.value = kconc_first_bytes(address, load->size);
+	if (read.is_old || event.kind == KCONC_UPDATE)
+		event.other = event.value;
+	if (read.is_old) {
+		kconc_for_each_due(directive, thread, event.site, KCONC_READ_OLD)
+			directive->enforced = read.age;
+		kconc_progress++;
+		address = thread->old_bytes;
+		event.flags |= KCONC_EVENT_OLD;
+		event.value = kconc_first_bytes(address, load->size);
+	}
+	count_repeat(thread, &event);
+	thread->loaded_time = kconc_timed(read.time, kconc_trace_source(kconc_trace(thread, event)));
+	return address;
+}
+
+static u32 age_asked(const struct kconc_thread *thread, u32 site)
+{
+	const struct kconc_directive *old = kconc_due(thread, site, KCONC_READ_OLD);
+
+	return old ? old->argument : thread->age;
+}
+
 const void *kconc_traced_load(struct kconc_thread *thread, const struct kconc_site *site,
 			      const void *address, size_t size)
 {
-	struct kconc_directive *old;
 	struct kconc_access load;
 	struct kconc_event event;
-	struct kconc_read read;
-	u32 age;
 
 	kconc_yield_if_waiting(thread);
 	event = describe(thread, site, address, size);
 	if (trace_if_bad(thread, event) || trace_if_parallel(thread, event, 0))
 		return address;
-
-	old = kconc_due(thread, event.site, KCONC_READ_OLD);
-	age = size > KCONC_MAX_ACCESS ? 0 : old ? old->argument : thread->age;
 	load = access_at(thread, site, address, size, order_in_force(&event));
-	read = kconc_memory_load(&kconc_memory, &load, age, age ? thread->old_bytes : NULL);
-	thread->loaded_time = read.time;
-	event.store = kconc_trace_store_of(read.source);
-	kconc_note_sharing(thread, KCONC_NO_SITE, read.source);
-	event.value = kconc_first_bytes(address, size);
-	if (read.age) {
-		if (old)
-			old->enforced = true;
-		kconc_progress++;
-		address = thread->old_bytes;
-		event.flags |= KCONC_EVENT_OLD;
-		event.other = event.value;
-		event.value = kconc_first_bytes(address, size);
+	if (kconc_note_shared_stack(thread, address))
+		load.after = kconc_memory.clock;
+	if (unlikely(kconc_early_count))
+		kconc_early_bound(&load, false);
+	return trace_read(thread, event, &load, age_asked(thread, event.site));
+}
+
+/* Whether a cmpxchg, or the trylock of a bit, would fail if it went @age versions back. */
+static bool would_fail(const struct kconc_site *site, const struct kconc_access *update,
+		       u64 operand, u32 age)
+{
+	u64 bytes[2], found;
+
+	if (!(site->flags & (KCONC_SITE_COMPARE | KCONC_SITE_TRY)) || update->size > sizeof(bytes))
+		return false;
+	kconc_memory_look(&kconc_memory, update, age, bytes);
+	found = kconc_first_bytes(bytes, update->size);
+	if (site->flags & KCONC_SITE_TRY)
+		return found >> operand % (8 * update->size) & 1;
+	return found != kconc_first_bytes(&operand, update->size);
+}
+
+/* One that fails is only a load, which orders nothing and may be old. Settles its @age. */
+static bool will_fail(const struct kconc_site *site, struct kconc_access *update, u64 operand,
+		      u32 *age, bool is_early)
+{
+	if (!*age || !would_fail(site, update, operand, *age)) {
+		*age = 0;
+		if (!would_fail(site, update, operand, 0)) {
+			if (is_early)
+				return false;
+			kconc_memory_claim(&kconc_memory, update);
+			if (!would_fail(site, update, operand, 0))
+				return false;
+		}
 	}
-	count_repeat(thread, &event);
-	kconc_trace(thread, event);
-	return address;
+	update->order = KCONC_RELAXED;
+	return true;
 }
 
-/* A cmpxchg that fails is only a load, and orders nothing. */
-static bool will_fail(const struct kconc_site *site, const struct kconc_access *update, u64 operand)
+/* Returns the time of what an update reads. A this_cpu operation is a load and then a store. */
+static u32 read_to_update(struct kconc_access *store, struct kconc_event *event)
 {
-	kconc_memory_claim(&kconc_memory, update->thread, update->address, update->size);
-	return (site->flags & KCONC_SITE_COMPARE) &&
-	       kconc_first_bytes(update->address, update->size) !=
-	       kconc_first_bytes(&operand, update->size);
+	struct kconc_read read = kconc_memory_look(&kconc_memory, store, 0, NULL);
+
+	if (!store->atomic) {
+		kconc_memory_load(&kconc_memory, store, 0, NULL);
+		store->data = max(store->data, read.time);
+	}
+	event->store = kconc_trace_store_of(read.source);
+	event->flags |= (store->no_return ? KCONC_EVENT_NO_RETURN : 0) |
+			(store->exchanges ? KCONC_EVENT_EXCHANGE : 0);
+	return read.time;
 }
 
-static struct kconc_read read_unordered(struct kconc_access update)
+static bool is_to_hold(const struct kconc_thread *thread, u32 site)
 {
-	update.order = KCONC_RELAXED;
-	return kconc_memory_load(&kconc_memory, &update, 0, NULL);
+	return thread->hold || kconc_due(thread, site, KCONC_HOLD);
 }
 
-/* A thread reads its own stack with no callback, so it must be told of another's store there. */
-static void note_store_to_stack(const void *address)
+static void note_held(const struct kconc_thread *thread, struct kconc_event *store, u32 tag)
 {
-	const struct kconc_thread *owner = kconc_stack_owner(address);
-
-	if (unlikely(owner))
-		per_cpu(__kconc_times.stack, task_cpu(owner->task)) = kconc_memory.clock;
+	store->flags |= KCONC_EVENT_HELD;
+	kconc_for_each_due(directive, thread, store->site, KCONC_HOLD) {
+		directive->enforced = true;
+		held_tags[directive - kconc_turns.directives] = tag;
+	}
 }
 
-void kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *site, void *address,
-			size_t size, u64 operand)
+/* Returns where the instruction must write. */
+void *kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *site, void *address,
+			 size_t size, u64 operand)
 {
 	struct kconc_event event = describe(thread, site, address, size), *recorded;
 	struct kconc_access store = access_at(thread, site, address, size, order_in_force(&event));
-	bool hold;
+	bool has_value = site->flags & KCONC_SITE_VALUE;
+	struct kconc_early *early = NULL;
+	u32 read_time = 0;
 
 	if (trace_if_bad(thread, event) || trace_if_parallel(thread, event, operand))
-		return;
+		return address;
+	kconc_note_shared_stack(thread, address);
+	if (unlikely(kconc_early_count) && !(early = kconc_early_due(thread, event.site)))
+		kconc_early_bound(&store, true);
 	if (site->kind == KCONC_UPDATE) {
-		bool fails = will_fail(site, &store, operand);
-		struct kconc_read read = read_unordered(store);
+		u32 age = age_asked(thread, event.site);
 
-		thread->loaded_time = store.after = read.time;
-		event.store = kconc_trace_store_of(read.source);
-		if (fails) {
+		if (will_fail(site, &store, operand, &age, early)) {
 			event.flags |= KCONC_EVENT_FAILED;
-			event.value = event.other = kconc_first_bytes(address, size);
-			count_repeat(thread, &event);
-			kconc_trace(thread, event);
-			return;
+			return trace_read(thread, event, &store, age);
 		}
+		read_time = read_to_update(&store, &event);
 	}
 
-	hold = thread->hold || kconc_due(thread, event.site, KCONC_HOLD);
 	store.tag = kconc_trace_next_tag();
-	if (kconc_memory_store(&kconc_memory, &store, hold && kconc_may_hold(address))) {
-		event.flags |= KCONC_EVENT_HELD;
-		kconc_for_each_due(directive, thread, event.site, KCONC_HOLD) {
-			directive->enforced = true;
-			held_tags[directive - kconc_turns.directives] = store.tag;
-		}
+	if (early && !kconc_early_reach(thread, early, &store, &event))
+		early = NULL;
+	if (!early) {
+		if (kconc_memory_store(&kconc_memory, &store,
+				       is_to_hold(thread, event.site) && kconc_may_hold(address)))
+			note_held(thread, &event, store.tag);
+		event.other = kconc_first_bytes(address, size);
 	}
-	note_store_to_stack(address);
-	event.other = kconc_first_bytes(address, size);
 	event.value = operand;
 	recorded = kconc_trace(thread, event);
 	kconc_trace_bind_tag(recorded);
-	if (!(site->flags & KCONC_SITE_VALUE))
+	thread->loaded_time = kconc_timed(read_time, kconc_trace_source(recorded));
+	if (early) {
+		kconc_early_bind(thread, early, recorded, has_value);
+		return thread->old_bytes;
+	}
+	/* An update that changes nothing is a way to wait, which shows once it has settled. */
+	if (!has_value || site->kind == KCONC_UPDATE)
 		thread->unsettled = recorded ?: memcpy(&thread->lost_store, &event, sizeof(event));
 	kconc_progress += size > sizeof(u64) || (!thread->unsettled && event.value != event.other);
-	/* An update that changes nothing is a way to wait, which shows once it has settled. */
 	if (site->kind != KCONC_UPDATE)
 		thread->repeats = 0;
+	return address;
+}
+
+static struct kconc_event describe_lock(const struct kconc_thread *thread,
+					const struct kconc_site *site, const void *lock)
+{
+	return (struct kconc_event){
+		.kind = site->kind, .order = site->order, .site = kconc_site_id(site),
+		.address = (unsigned long)lock, .store = -1,
+		.value = !!(site->flags & KCONC_SITE_TRY),
+		.flags = site->flags & KCONC_SITE_SHARED ? KCONC_EVENT_SHARED : 0,
+		.address_source = thread->lock_time, .control_source = thread->control_time,
+	};
+}
+
+/* Call before the lock is dropped. To hold an unlock is to hold each store of its call. */
+void kconc_traced_unlock(struct kconc_thread *thread, const struct kconc_site *site,
+			 const void *lock)
+{
+	struct kconc_event event = describe_lock(thread, site, lock);
+	const struct kconc_view *view = &kconc_memory.views[thread->id];
+
+	kconc_memory_unlock(&kconc_memory, thread->id);
+	if (thread->locking && is_to_hold(thread, event.site) && kconc_is_memory(lock, 1) &&
+	    kconc_may_hold(lock)) {
+		thread->unlock_tag = kconc_trace_next_tag();
+		note_held(thread, &event, thread->unlock_tag);
+		kconc_trace_bind_tag(kconc_trace(thread, event));
+		return;
+	}
+	while (view->held_count)
+		kconc_memory_commit(&kconc_memory, thread->id, view->held[0].tag);
+	kconc_trace(thread, event);
+}
+
+/* Call once the lock is taken. A trylock that fails is a load, on which its caller will branch. */
+void kconc_traced_lock(struct kconc_thread *thread, const struct kconc_site *site, const void *lock,
+		       bool succeeded)
+{
+	struct kconc_event event = describe_lock(thread, site, lock);
+	const struct kconc_access load = {
+		.thread = thread->id, .address = (void *)lock, .size = sizeof(u32),
+		.order = KCONC_RELAXED, .after = kconc_time_in(thread->lock_time),
+	};
+	u32 source;
+
+	event.flags |= succeeded ? 0 : KCONC_EVENT_FAILED;
+	source = kconc_trace_source(kconc_trace(thread, event));
+	if (kconc_parallel)
+		return;
+	if (succeeded)
+		kconc_memory_lock(&kconc_memory, thread->id);
+	else
+		this_cpu_write(__kconc_times.result,
+			       kconc_timed(kconc_memory_load(&kconc_memory, &load, 0, NULL).time, source));
 }
 
 void kconc_traced_barrier(struct kconc_thread *thread, const struct kconc_site *site)
@@ -282,33 +395,50 @@ void kconc_traced_barrier(struct kconc_thread *thread, const struct kconc_site *
 	thread->asked_for_grace = event.order == KCONC_GRACE_PERIOD;
 }
 
+/* Untraced code may wake a task that takes no turns, which may pass on what it then sees. */
+static void note_untraced_order(struct kconc_thread *thread, u32 site, enum kconc_order order,
+				bool in_lock)
+{
+	if (kconc_order_is_full(order))
+		kconc_memory.unseen_time = max(kconc_memory.unseen_time, kconc_memory.clock);
+	if (!in_lock || kconc_order_is_full(order))
+		kconc_trace_untraced(thread, KCONC_BARRIER, site, order);
+}
+
 /* No schedule can name such an access, but the model must know of it. */
 noinline void kconc_untraced_access(struct kconc_thread *thread, const struct kconc_site *site,
 				    const void *address, size_t size, u64 operand)
 {
 	struct kconc_access access = access_at(thread, site, address, size, site->order);
-	u32 id = kconc_site_id(site);
+	u32 id = kconc_site_id(site), age = 0;
+	bool hold = false;
 
 	if (kconc_parallel)
 		return;
+	access.in_lock = thread->locking && !in_hardirq();
 	if (!address || !kconc_is_memory(address, size)) {
 		kconc_memory_barrier(&kconc_memory, thread->id, access.order);
 		thread->asked_for_grace |= access.order == KCONC_GRACE_PERIOD;
-		kconc_trace_untraced(thread, KCONC_BARRIER, id, access.order);
-		return;
+		return note_untraced_order(thread, id, access.order, access.in_lock);
 	}
 	if (site->flags & KCONC_SITE_UNTRACED) {
+		/* Outside a lock call, its address and its value may have come from anywhere. */
+		access.after = access.in_lock ? kconc_time_in(thread->lock_time) : kconc_memory.clock;
+		access.data = 0;
 		access.tag = kconc_untraced_tag(thread, id);
 		kconc_note_sharing(thread, id,
 				   kconc_memory_look(&kconc_memory, &access, 0, NULL).source);
 	}
-	if (site->kind == KCONC_LOAD) {
-		kconc_memory_load(&kconc_memory, &access, 0, NULL);
-	} else if (site->kind == KCONC_UPDATE && will_fail(site, &access, operand)) {
-		read_unordered(access);
-		return;
-	} else {
-		kconc_memory_store(&kconc_memory, &access, false);
+	if (access.in_lock && thread->unlock_tag != KCONC_NO_TAG) {
+		access.tag = thread->unlock_tag;
+		hold = true;
 	}
-	kconc_trace_untraced(thread, KCONC_BARRIER, id, access.order);
+	if (unlikely(kconc_early_count) && access.in_lock)
+		kconc_early_bound(&access, true);
+	if (site->kind == KCONC_LOAD ||
+	    (site->kind == KCONC_UPDATE && will_fail(site, &access, operand, &age, false)))
+		kconc_memory.broke_early |= kconc_memory_load(&kconc_memory, &access, 0, NULL).is_old;
+	else
+		kconc_memory_store(&kconc_memory, &access, hold);
+	note_untraced_order(thread, id, access.order, access.in_lock);
 }

@@ -52,7 +52,7 @@ noinline bool kconc_may_hold(const void *address)
 {
 	unsigned long at = (unsigned long)address;
 
-	if (kconc_stack_owner(address) || is_kernel_percpu_address(at))
+	if (kconc_stack_owner(address))
 		return false;
 	if (virt_addr_valid(address))
 		return !PageTable(virt_to_page(address));

@@ -33,42 +33,50 @@ static __always_inline struct kconc_thread *begin(const struct kconc_site *site)
 	/* Before any switch, since an interrupt may then come and use these. */
 	thread->address_time = this_cpu_read(__kconc_times.address);
 	thread->stored_time = this_cpu_read(__kconc_times.stored);
+	thread->control_time = max(thread->control_time, this_cpu_read(__kconc_times.control));
 	thread->loaded_time = 0;
 	if (in_hardirq())
 		return thread;
+	kconc_memory_branch(&kconc_memory, thread->id, kconc_time_in(thread->control_time));
+	if (in_serving_softirq() || (site != thread->locking && !(site->flags & KCONC_SITE_UNTRACED)))
+		thread->locking = NULL;
+	kconc_note_unseen_store(thread);
 	if (kconc_is_stepping())
 		step_past_access(thread, site);
 	kconc_finish_access(thread);
-	/* An unlock reads only its lock, and must not keep later loads from passing it. */
-	if (thread->unlocking && !in_serving_softirq() &&
-	    (site == thread->unlocking || (site->flags & KCONC_SITE_UNTRACED)))
-		thread->gate.unseen = 0;
-	else
-		thread->unlocking = NULL;
-	kconc_note_unseen(thread);
+	kconc_note_unseen_load(thread);
 	if (kconc_is_stepping())
 		kconc_step_note_site(thread, kconc_site_id(site));
 	return thread;
 }
 
-/* Leave the runtime, after an access that may have read. */
-static __always_inline void end_access(struct kconc_thread *thread)
+/* Leave the runtime, before an access that goes through @address. */
+static __always_inline void end_access(struct kconc_thread *thread, const struct kconc_site *site,
+				       const void *address)
 {
-	this_cpu_write(__kconc_times.loaded, thread->loaded_time);
+	/* An interrupt may have come between another callback and the use of what that left. */
+	if (!in_hardirq()) {
+		this_cpu_write(__kconc_times.loaded, thread->loaded_time);
+		this_cpu_write(__kconc_times.control,
+			       site->flags & KCONC_SITE_DECIDES ? thread->loaded_time : 0);
+		if (unlikely(kconc_early_count || thread->hides_reports))
+			kconc_early_pass_free(thread, address);
+	}
 	kconc_leave(thread);
 }
 
 /* The pass keeps one time for the whole stack, and so must an access that it took for shared. */
 static void time_untraced(struct kconc_thread *thread, const struct kconc_site *site)
 {
-	u32 stack = this_cpu_read(__kconc_times.stack);
+	u64 stack = this_cpu_read(__kconc_times.stack);
 
 	if (site->flags & KCONC_SITE_UNTRACED)
 		return;
 	if (site->kind != KCONC_STORE)
 		thread->loaded_time = max(stack, thread->address_time);
 	if (site->kind != KCONC_LOAD)
-		this_cpu_write(__kconc_times.stack, max(stack, thread->stored_time));
+		this_cpu_write(__kconc_times.stack,
+			       max3(stack, thread->stored_time, thread->address_time));
 }
 
 static bool is_traced(const struct kconc_site *site, const void *address)
@@ -87,8 +95,8 @@ static const void *load(struct kconc_thread *thread, const struct kconc_site *si
 	return address;
 }
 
-static void write(struct kconc_thread *thread, const struct kconc_site *site, void *address,
-		  size_t size, u64 operand)
+static void *write(struct kconc_thread *thread, const struct kconc_site *site, void *address,
+		   size_t size, u64 operand)
 {
 	if (is_traced(site, address))
 		return kconc_traced_write(thread, site, address, size, operand);
@@ -96,6 +104,7 @@ static void write(struct kconc_thread *thread, const struct kconc_site *site, vo
 	thread->gate.advanced |= !kconc_is_own_stack(address);
 	if (site->order != KCONC_PLAIN)
 		kconc_untraced_access(thread, site, address, size, operand);
+	return address;
 }
 
 static void arrive_at_copy(struct kconc_thread *thread, const struct kconc_site *site,
@@ -104,9 +113,9 @@ static void arrive_at_copy(struct kconc_thread *thread, const struct kconc_site 
 	bool reads = is_traced(&site[0], from), writes = is_traced(&site[1], to);
 
 	if (reads)
-		kconc_arrive(thread, kconc_site_id(&site[0]));
+		kconc_arrive(thread, kconc_site_id(&site[0]), from);
 	if (writes)
-		kconc_arrive(thread, kconc_site_id(&site[1]));
+		kconc_arrive(thread, kconc_site_id(&site[1]), to);
 	if (kconc_is_stepping() && (reads || writes))
 		kconc_step_before(thread, &site[!reads], reads ? from : NULL, writes ? to : NULL,
 				  size, 0);
@@ -118,7 +127,7 @@ static void arrive_alone(struct kconc_thread *thread, const struct kconc_site *s
 {
 	if (!is_traced(site, from ?: to))
 		return;
-	kconc_arrive(thread, kconc_site_id(site));
+	kconc_arrive(thread, kconc_site_id(site), from ?: to);
 	if (kconc_is_stepping())
 		kconc_step_before(thread, site, from, to, size, operand);
 }
@@ -132,30 +141,31 @@ const void *__kconc_load(const struct kconc_site *site, const void *address, uns
 	arrive_alone(thread, site, address, NULL, size, 0);
 	kconc_loop_look(thread);
 	address = load(thread, site, address, size);
-	end_access(thread);
+	end_access(thread, site, address);
 	return address;
 }
 EXPORT_SYMBOL(__kconc_load);
 
-void __kconc_store(const struct kconc_site *site, void *address, unsigned long size,
-		   unsigned long operand)
+void *__kconc_store(const struct kconc_site *site, void *address, unsigned long size,
+		    unsigned long operand)
 {
 	struct kconc_thread *thread = size ? begin(site) : NULL;
 
 	if (!thread)
-		return;
+		return address;
 	arrive_alone(thread, site, site->kind == KCONC_UPDATE ? address : NULL, address, size, operand);
 	if (site->kind == KCONC_UPDATE && is_traced(site, address)) {
 		kconc_loop_look(thread);
 		kconc_yield_if_waiting(thread);
 	}
-	write(thread, site, address, size, operand);
-	end_access(thread);
+	address = write(thread, site, address, size, operand);
+	end_access(thread, site, address);
+	return address;
 }
 EXPORT_SYMBOL(__kconc_store);
 
-void __kconc_update(const struct kconc_site *site, void *address, unsigned long size,
-		    unsigned long operand) __alias(__kconc_store);
+void *__kconc_update(const struct kconc_site *site, void *address, unsigned long size,
+		     unsigned long operand) __alias(__kconc_store);
 EXPORT_SYMBOL(__kconc_update);
 
 /* One instruction does both halves, so no switch may come between them. */
@@ -169,8 +179,9 @@ const void *__kconc_copy(const struct kconc_site *site, const void *from, unsign
 	arrive_at_copy(thread, site, from, to, size);
 	from = load(thread, &site[0], from, size);
 	thread->stored_time = max(thread->stored_time, thread->loaded_time);
-	write(thread, &site[1], to, size, 0);
-	kconc_leave(thread);
+	/* A copy's destination cannot be replaced, so it cannot have been made early. */
+	kconc_memory.broke_early |= write(thread, &site[1], to, size, 0) != to;
+	end_access(thread, site, from);
 	return from;
 }
 EXPORT_SYMBOL(__kconc_copy);
@@ -190,37 +201,29 @@ void __kconc_barrier(const struct kconc_site *site)
 }
 EXPORT_SYMBOL(__kconc_barrier);
 
-static void trace_lock(struct kconc_thread *thread, const struct kconc_site *site, const void *lock,
-		       bool succeeded)
-{
-	kconc_trace(thread, (struct kconc_event){
-		.kind = site->kind, .order = site->order, .site = kconc_site_id(site),
-		.address = (unsigned long)lock, .store = -1,
-		.value = !!(site->flags & KCONC_SITE_TRY),
-		.flags = (succeeded ? 0 : KCONC_EVENT_FAILED) |
-			 (site->flags & KCONC_SITE_SHARED ? KCONC_EVENT_SHARED : 0),
-	});
-}
-
 /* The events lie inside the critical section: after taking the lock, before dropping it. */
 void __kconc_lock_begin(const struct kconc_site *site, const void *lock)
 {
+	u64 lock_time = this_cpu_read(__kconc_times.arguments[0]);
 	struct kconc_thread *thread = begin(site);
 
 	if (!thread)
 		return;
-	arrive_alone(thread, site, NULL, NULL, 0, 0);
-	if (is_traced(site, NULL) && site->kind == KCONC_UNLOCK) {
-		kconc_memory_barrier(&kconc_memory, thread->id, KCONC_RELEASE);
-		trace_lock(thread, site, lock, true);
-		thread->drained = true;
-		thread->unlocking = site;
+	if (is_traced(site, NULL)) {
+		kconc_arrive(thread, kconc_site_id(site), lock);
+		if (kconc_is_stepping())
+			kconc_step_before(thread, site, NULL, NULL, 0, 0);
+		if (site->flags & KCONC_SITE_TRY) {
+			kconc_loop_look(thread);
+			kconc_yield_if_waiting(thread);
+		}
+		thread->locking = in_serving_softirq() ? NULL : site;
+		thread->lock_time = lock_time;
+		thread->unlock_tag = KCONC_NO_TAG;
+		if (site->kind == KCONC_UNLOCK)
+			kconc_traced_unlock(thread, site, lock);
+		thread->advanced_before_lock = thread->advanced;
 	}
-	if (site->flags & KCONC_SITE_TRY) {
-		kconc_loop_look(thread);
-		kconc_yield_if_waiting(thread);
-	}
-	thread->advanced_before_lock = thread->gate.advanced;
 	kconc_leave(thread);
 }
 EXPORT_SYMBOL(__kconc_lock_begin);
@@ -233,13 +236,13 @@ void __kconc_lock_end(const struct kconc_site *site, const void *lock, unsigned 
 		return;
 	if (is_traced(site, NULL)) {
 		if (site->kind == KCONC_LOCK)
-			trace_lock(thread, site, lock, succeeded);
+			kconc_traced_lock(thread, site, lock, succeeded);
 		thread->repeats += !succeeded;
 		thread->passed[0] = kconc_site_id(site);
-		thread->unlocking = NULL;
+		thread->locking = NULL;
+		/* A loop that polls under a lock gets nowhere by writing the lock. */
+		thread->advanced = thread->advanced_before_lock;
 	}
-	/* A loop that polls under a lock gets nowhere by writing the lock. */
-	thread->gate.advanced = thread->advanced_before_lock;
 	kconc_leave(thread);
 }
 EXPORT_SYMBOL(__kconc_lock_end);
@@ -250,6 +253,8 @@ void __kconc_relax(unsigned int is_delay)
 
 	if (!thread)
 		return;
+	if (!in_hardirq())
+		kconc_note_unseen_store(thread);
 	if (!is_delay)
 		kconc_loop_look(thread);
 	if (++thread->relaxes == FEW_RELAXES && kconc_is_debugged())

@@ -41,10 +41,11 @@ void __kconc_free_begin(const struct kconc_site *site, const void *address)
 		return;
 	/* kvfree() calls kfree(), and the outer site is the one to show. */
 	if (!in_hardirq() && !thread->freeing) {
-		if (!room_for(thread, id))
+		kconc_note_unseen_store(thread);
+		if (!room_for(thread, id) || kconc_early_count)
 			kconc_finish_access(thread);
-		kconc_note_unseen(thread);
-		kconc_arrive(thread, id);
+		kconc_note_unseen_load(thread);
+		kconc_arrive(thread, id, memory_at(address));
 		if (kconc_is_stepping())
 			kconc_step_before(thread, site, NULL, NULL, 0, 0);
 		thread->freeing = site;

@@ -32,7 +32,9 @@ static void set_reply(enum kconc_status status, u32 detail)
 
 	reply->full_buffers = kconc_memory.full_buffers;
 	reply->full_histories = kconc_memory.full_histories;
-	reply->is_void = kconc_memory_is_void(&kconc_memory);
+	kconc_early_check_value();
+	reply->lost_update = kconc_memory_lost_update(&kconc_memory);
+	reply->owes_store = kconc_memory_owes_store(&kconc_memory);
 	reply->chosen_count = kconc_turns.chosen_count;
 	reply->unmade_choices = kconc_turns.unmade_choices;
 	reply->complained = !debug_locks || (get_taint() & FAULT_TAINTS);

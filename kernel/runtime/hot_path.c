@@ -5,6 +5,8 @@
  * ordinary access does not run is marked noinline, which keeps the rest small.
  */
 #define RARE __attribute__((__noinline__, __cold__))
+#include "../model/barriers.c"
+#include "../model/buffers.c"
 #include "../model/memory.c"
 #include "../model/turns.c"
 
@@ -14,3 +16,4 @@
 #include "scenario.c"
 #include "switches.c"
 #include "trace.c"
+#include "unseen.c"

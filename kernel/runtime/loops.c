@@ -56,8 +56,8 @@ void kconc_loop_sample(struct kconc_thread *thread, const u64 *frame)
 
 	if (!in_task())
 		return;
-	if (!--loop->samples_left || thread->gate.advanced || loop->progress != kconc_progress) {
-		thread->gate.advanced = 0;
+	if (!--loop->samples_left || thread->advanced || loop->progress != kconc_progress) {
+		thread->advanced = false;
 		loop->progress = kconc_progress;
 		loop->limit = 0;
 		return;

@@ -44,10 +44,14 @@ static void leave_cpu(struct kconc_thread *thread)
 
 static void take_cpu(struct kconc_thread *thread)
 {
+	bool had_started = thread->started;
+
 	kconc_turn_wait(thread);
 	if (kconc_is_stepping())
 		kconc_step_resume(thread);
-	kconc_memory_barrier(&kconc_memory, thread->id, KCONC_MB);
+	/* Every window opens when the race begins, whenever its thread gets a first turn. */
+	if (had_started)
+		kconc_memory_barrier(&kconc_memory, thread->id, KCONC_MB);
 	/* Other tasks left these, and the barrier covers all that the thread's own would say. */
 	*this_cpu_ptr(&__kconc_times) = (struct kconc_times){};
 	this_cpu_write(__kconc_cpu_offset, __my_cpu_offset);
@@ -63,6 +67,8 @@ static void scheduled_out(struct preempt_notifier *notifier, struct task_struct 
 	if (!thread)
 		return;
 	leave_cpu(thread);
+	/* The tasks that run instead may pass on what they see. */
+	kconc_memory.unseen_time = max(kconc_memory.unseen_time, kconc_memory.clock);
 	/* One that is merely preempted keeps the turn. */
 	if (task_is_running(current))
 		return;
@@ -86,6 +92,7 @@ void kconc_race_prepare(void)
 {
 	kconc_turn_reset();
 	kconc_parallel_reset();
+	kconc_early_reset();
 	if (kconc_is_stepping())
 		kconc_step_reset();
 	for (int id = 0; id < KCONC_MAX_THREADS; id++)
@@ -111,6 +118,7 @@ int kconc_race_enter(unsigned long id)
 
 	thread = &kconc_threads[id];
 	thread->task = current;
+	thread->gate.closed = kconc_has_module();
 	kconc_window->debugger.tasks[id] = (unsigned long)current;
 	preempt_notifier_init(&thread->notifier, &notifier_ops);
 	preempt_disable();
@@ -125,6 +133,20 @@ int kconc_race_enter(unsigned long id)
 	return 0;
 }
 
+/* A module's thread is watched only inside its function, and not on its way through the agent. */
+void kconc_race_set_gate(bool closed)
+{
+	struct kconc_thread *thread = kconc_enter();
+
+	if (!thread)
+		return;
+	kconc_note_unseen_store(thread);
+	kconc_note_unseen_load(thread);
+	thread->gate = (struct kconc_gate){ .closed = closed };
+	*this_cpu_ptr(&__kconc_times) = (struct kconc_times){};
+	kconc_leave(thread);
+}
+
 int kconc_race_leave(void)
 {
 	struct kconc_thread *thread;
@@ -137,8 +159,9 @@ int kconc_race_leave(void)
 		preempt_enable();
 		return -EINVAL;
 	}
+	kconc_note_unseen_store(thread);
 	kconc_finish_access(thread);
-	kconc_arrive(thread, KCONC_NO_SITE);
+	kconc_arrive(thread, KCONC_NO_SITE, NULL);
 	if (kconc_is_stepping() && kconc_memory.views[thread->id].held_count)
 		kconc_step_stop(thread, KCONC_AT_RETURN, KCONC_NO_SITE);
 	preempt_notifier_unregister(&thread->notifier);

@@ -46,11 +46,17 @@ struct kconc_thread {
 	bool busy;			/* inside the runtime, which must not be re-entered */
 	bool started;			/* it has had a turn */
 	bool asked_for_grace;		/* and has passed no traced site since */
-	const struct kconc_site *unlocking;	/* the unlock call that it is inside */
 	struct kconc_gate gate;		/* as the runtime found it */
-	bool advanced_before_lock;
+	bool advanced;			/* the gate has said so since loops.c last looked */
 	/* Of the access under way: see struct kconc_times. */
-	u32 address_time, stored_time, loaded_time;
+	u64 address_time, stored_time, loaded_time, control_time;
+	bool hides_reports;		/* see kconc_early_pass_free() */
+
+	/* The lock or unlock call that it is inside, and that lock's address's time. */
+	const struct kconc_site *locking;
+	u64 lock_time;
+	u32 unlock_tag;			/* KCONC_NO_TAG unless that call's stores are to be held */
+	bool advanced_before_lock;
 
 	/*
 	 * The sites just executed. A switch after them is taken at the next callback other
@@ -67,8 +73,8 @@ struct kconc_thread {
 	/* An event whose value is in memory once its instruction has run. */
 	struct kconc_event *unsettled;
 	struct kconc_event lost_store;	/* stands in for it once the trace is full */
-	/* What untraced code has been seen to do since the last traced event. */
-	bool drained, closed, read_unseen;
+	/* What untraced code has been seen to do since the last traced access: see trace.c. */
+	u32 untraced_seen;
 
 	/* Signs that the thread waits for another, counted since its turn began. */
 	unsigned int relaxes, repeats, loads;
@@ -83,6 +89,16 @@ struct kconc_thread {
 	bool hold;
 	u32 age;
 };
+
+static inline u32 kconc_time_in(u64 timed)
+{
+	return upper_32_bits(timed);
+}
+
+static inline u64 kconc_timed(u32 time, u32 source)
+{
+	return (u64)time << 32 | source;
+}
 
 /* Set while a raced thread is on this CPU. */
 DECLARE_PER_CPU(struct kconc_thread *, kconc_this_thread);
@@ -124,6 +140,7 @@ extern struct kconc_memory kconc_memory;
 extern u32 kconc_progress;
 void kconc_trace_reset(void);
 struct kconc_event *kconc_trace(struct kconc_thread *thread, struct kconc_event event);
+u32 kconc_trace_source(const struct kconc_event *load);
 u32 kconc_trace_next_tag(void);
 void kconc_trace_bind_tag(const struct kconc_event *store);
 int kconc_trace_store_of(u32 tag);
@@ -185,6 +202,7 @@ static inline bool kconc_is_debugged(void)
 /* race.c */
 void kconc_race_prepare(void);
 int kconc_race_enter(unsigned long id);
+void kconc_race_set_gate(bool closed);
 int kconc_race_leave(void);
 long kconc_race_supervise(void);
 
@@ -230,20 +248,47 @@ bool kconc_may_hold(const void *address);
 /* access.c */
 const void *kconc_traced_load(struct kconc_thread *thread, const struct kconc_site *site,
 			      const void *address, size_t size);
-void kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *site, void *address,
-			size_t size, u64 operand);
+void *kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *site, void *address,
+			 size_t size, u64 operand);
+void kconc_traced_unlock(struct kconc_thread *thread, const struct kconc_site *site,
+			 const void *lock);
+void kconc_traced_lock(struct kconc_thread *thread, const struct kconc_site *site, const void *lock,
+		       bool succeeded);
 void kconc_traced_barrier(struct kconc_thread *thread, const struct kconc_site *site);
 void kconc_untraced_access(struct kconc_thread *thread, const struct kconc_site *site,
 			   const void *address, size_t size, u64 operand);
-void kconc_arrive(struct kconc_thread *thread, u32 site);
+void kconc_arrive(struct kconc_thread *thread, u32 site, const void *address);
 void kconc_yield_if_waiting(struct kconc_thread *thread);
-void kconc_note_unseen(struct kconc_thread *thread);
+
+/* unseen.c */
+void kconc_note_unseen_store(struct kconc_thread *thread);
+void kconc_note_unseen_load(struct kconc_thread *thread);
+bool kconc_note_shared_stack(struct kconc_thread *thread, const void *address);
+
+/* early.c */
+extern u32 kconc_early_count;
+void kconc_early_reset(void);
+void kconc_early_make(u32 index, const void *from);
+struct kconc_early *kconc_early_due(const struct kconc_thread *thread, u32 site);
+bool kconc_early_reach(struct kconc_thread *thread, struct kconc_early *early,
+		       const struct kconc_access *store, struct kconc_event *event);
+void kconc_early_bind(struct kconc_thread *thread, struct kconc_early *early,
+		      struct kconc_event *event, bool has_value);
+void kconc_early_check_value(void);
+void kconc_early_finish(void);
+void kconc_early_bound(struct kconc_access *access, bool writes);
+void kconc_early_pass_free(struct kconc_thread *thread, const void *address);
+
+/* failure.c */
+void kconc_postpone_failures(bool postpone);
+void __noreturn kconc_fail_now(const char *function, const char *assertion);
+void kconc_fail(const char *function, const char *assertion);
 
 /* scenario.c */
 u32 kconc_site_id(const struct kconc_site *site);
 const struct kconc_site *kconc_site_of(u32 id);
+bool kconc_has_module(void);
 long kconc_module_function(unsigned long function, bool call);
-void __noreturn kconc_fail(const char *function, const char *assertion);
 
 /* Close the gate and claim this CPU's thread, or return null if there is none to claim. */
 static __always_inline struct kconc_thread *kconc_enter(void)

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* What a scenario calls: a module announcing itself, and a failed assertion. */
+/* A scenario that is a module: its functions and its sites. */
 #include <linux/export.h>
 #include <linux/mm.h>
-#include <linux/panic.h>
 
 #include "runtime.h"
 
@@ -33,6 +32,11 @@ const struct kconc_site *kconc_site_of(u32 id)
 	return (const void *)(__START_KERNEL_map + id * sizeof(struct kconc_site));
 }
 
+bool kconc_has_module(void)
+{
+	return module_functions;
+}
+
 long kconc_module_function(unsigned long function, bool call)
 {
 	if (!module_functions || function >= KCONC_FUNCTION_COUNT || !module_functions[function])
@@ -41,11 +45,3 @@ long kconc_module_function(unsigned long function, bool call)
 		module_functions[function]();
 	return true;
 }
-
-void kconc_fail(const char *function, const char *assertion)
-{
-	/* Never left: the trace ends here. */
-	kconc_enter();
-	panic("KCONC_ASSERT failed in %s at %s", function, assertion);
-}
-EXPORT_SYMBOL(kconc_fail);

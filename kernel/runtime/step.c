@@ -167,6 +167,9 @@ static void await_move(struct kconc_thread *thread)
 		} else if (move->kind == KCONC_MOVE_COMMIT) {
 			take(move);
 			commit(move);
+		} else if (move->kind == KCONC_MOVE_EARLY) {
+			take(move);
+			kconc_early_make(move->argument, NULL);
 		} else if (move->thread == thread->id) {
 			take(move);
 			thread->move = move;
@@ -227,13 +230,14 @@ void kconc_step_before(struct kconc_thread *thread, const struct kconc_site *sit
 	stop->from = (unsigned long)from;
 	stop->to = (unsigned long)to;
 	stop->size = size;
-	stop->address_time = thread->address_time;
+	stop->address_time = kconc_time_in(thread->address_time);
 	stop->operand = operand;
 	stop->has_operand = site->flags & KCONC_SITE_VALUE;
 	stop->may_hold = size <= KCONC_MAX_ACCESS && kconc_is_memory(to, size) &&
 			 kconc_may_hold(to) &&
 			 (!kconc_order_is_full(site->order) ||
 			  kconc_due(thread, id, KCONC_DISABLE));
+	stop->may_hold |= site->kind == KCONC_UNLOCK && !in_serving_softirq();
 	await_move(thread);
 }
 

@@ -30,6 +30,8 @@ noinline void kconc_take_switches(struct kconc_thread *thread, u32 site, enum kc
 /* Every barrier in the kernel is a callback, so nothing has been ordered since the access. */
 void kconc_finish_access(struct kconc_thread *thread)
 {
+	if (unlikely(kconc_early_count))
+		kconc_early_finish();
 	for (int index = 0; index < ARRAY_SIZE(thread->passed) && thread->passed[index]; index++) {
 		if (kconc_is_named(thread->passed[index]) || kconc_is_debugged())
 			kconc_take_switches(thread, thread->passed[index], KCONC_SWITCH_AFTER);
@@ -50,4 +52,7 @@ noinline void kconc_spun(struct kconc_thread *thread)
 		kconc_step_stop(thread, KCONC_AT_SPIN, thread->last_site);
 	else
 		kconc_park(thread, to, KCONC_SPUN);
+	/* We do not see the load by which a lock's slow path finds it free. */
+	if (thread->locking)
+		kconc_memory_barrier(&kconc_memory, thread->id, KCONC_ACQUIRE);
 }

@@ -12,8 +12,8 @@ static long fail(const char __user *function, const char __user *assertion)
 	kconc_enter();
 	if (strncpy_from_user(texts[0], function, sizeof(texts[0]) - 1) < 0 ||
 	    strncpy_from_user(texts[1], assertion, sizeof(texts[1]) - 1) < 0)
-		kconc_fail("?", "?:0: an unreadable assertion");
-	kconc_fail(texts[0], texts[1]);
+		kconc_fail_now("?", "?:0: an unreadable assertion");
+	kconc_fail_now(texts[0], texts[1]);
 }
 
 static long wait_for_request(void __user *copy)
@@ -39,6 +39,16 @@ static long give(const void __user *bytes, unsigned long size)
 		return -EFAULT;
 	kconc_window->reply.given_size += size;
 	return 0;
+}
+
+static long call_module(unsigned long function, bool call)
+{
+	long exists;
+
+	kconc_race_set_gate(false);
+	exists = kconc_module_function(function, call);
+	kconc_race_set_gate(true);
+	return exists;
 }
 
 static long enter_phase(enum kconc_phase phase)
@@ -83,7 +93,7 @@ SYSCALL_DEFINE3(kconc, unsigned int, call, unsigned long, first, unsigned long, 
 	case KCONC_CALL_SUPERVISE:
 		return kconc_race_supervise();
 	case KCONC_CALL_MODULE:
-		return kconc_module_function(first, second);
+		return call_module(first, second);
 	case KCONC_CALL_FAIL:
 		return fail((const char __user *)first, (const char __user *)second);
 	case KCONC_CALL_GIVE:

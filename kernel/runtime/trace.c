@@ -31,6 +31,7 @@ static void committed(struct kconc_memory *memory, int thread, u32 tag)
 	commit = kconc_window->events[index];
 	commit.kind = KCONC_COMMIT;
 	commit.flags = 0;
+	commit.address_source = commit.data_source = commit.control_source = 0;
 	commit.store = index;
 	kconc_trace(&kconc_threads[thread], commit);
 }
@@ -62,7 +63,7 @@ struct kconc_event *kconc_trace(struct kconc_thread *thread, struct kconc_event 
 	u32 index = reply->event_count;
 
 	if (event.kind <= KCONC_UPDATE)
-		thread->drained = thread->closed = thread->read_unseen = false;
+		thread->untraced_seen = 0;
 	if (!claim_slot(&index)) {
 		reply->lost_events++;
 		return NULL;
@@ -72,6 +73,11 @@ struct kconc_event *kconc_trace(struct kconc_thread *thread, struct kconc_event 
 	if (!kconc_parallel)
 		smp_store_release(&reply->event_count, index + 1);
 	return &kconc_window->events[index];
+}
+
+u32 kconc_trace_source(const struct kconc_event *load)
+{
+	return load ? load - kconc_window->events + 1 : 0;
 }
 
 u32 kconc_trace_next_tag(void)
@@ -129,19 +135,13 @@ void kconc_note_sharing(const struct kconc_thread *thread, u32 untraced_site, u3
 void kconc_trace_untraced(struct kconc_thread *thread, enum kconc_kind kind, u32 site,
 			  enum kconc_order order)
 {
-	bool drains = kconc_order_drains(order), closes = kconc_order_closes(order);
+	u32 seen = BIT(order) << (kind == KCONC_UNSEEN ? KCONC_ORDER_COUNT : 0);
 
-	if (order != KCONC_GRACE_PERIOD && drains <= thread->drained && closes <= thread->closed)
+	if ((kind == KCONC_BARRIER && order <= KCONC_RELAXED) ||
+	    (order != KCONC_GRACE_PERIOD && (thread->untraced_seen & seen)))
 		return;
-	/* Such a read is no real barrier, so one that follows it is still worth an event. */
-	if (kind == KCONC_UNSEEN) {
-		if (thread->read_unseen)
-			return;
-		thread->read_unseen = true;
-	} else {
-		thread->drained |= drains;
-		thread->closed |= closes;
-	}
+	/* An unseen access is no real barrier, and is worth an event of its own. */
+	thread->untraced_seen |= kconc_order_is_full(order) ? BIT(KCONC_ORDER_COUNT) - 1 : seen;
 	kconc_trace(thread, (struct kconc_event){
 		.kind = kind, .order = order, .site = site, .store = -1,
 		.flags = KCONC_EVENT_UNTRACED,

@@ -11,11 +11,15 @@
 #include "runtime.h"
 
 static const struct task_struct *setup_task;
+/* What was started may outlive its run, so only loading another scenario clears this. */
+static bool has_started_any;
 
 void kconc_unraced_reset(void)
 {
 	setup_task = current;
 	kconc_window->deferred_count = 0;
+	if (has_started_any)
+		kconc_memory.unseen_time = U32_MAX;
 	for (int id = 0; id < KCONC_MAX_THREADS; id++)
 		kconc_window->syscalls[id].count = 0;
 }
@@ -68,6 +72,11 @@ static void list_deferred(enum kconc_deferred what, const void *object)
 	const void *function = what == KCONC_DEFERS_TASK ? kthread_function(object) :
 							   function_of(what, object);
 
+	/* It may pass on any store that it sees. A new thread is woken first, and RCU orders its own. */
+	if (what != KCONC_DEFERS_FUNCTION) {
+		has_started_any = true;
+		kconc_memory.unseen_time = U32_MAX;
+	}
 	if (!function || count >= KCONC_MAX_DEFERRED)
 		return;
 	for (u32 index = 0; index < count; index++)

@@ -26,7 +26,7 @@ def build(folder):
     builder.cdef(re.sub("|".join(CAPACITIES), lambda name: str(CAPACITIES[name[0]]), text))
     builder.set_source(
         "memory_model",
-        '#include "model/memory.c"',
+        "".join(f'#include "model/{part}.c"\n' for part in ("barriers", "buffers", "memory")),
         include_dirs=[str(KERNEL)],
         define_macros=[(name, str(value)) for name, value in CAPACITIES.items()],
         extra_compile_args=["-O0"],
@@ -73,7 +73,7 @@ class Memory:
         return int.from_bytes(self._bytes[address : address + size], "little")
 
     def is_void(self):
-        return self.lib.kconc_memory_is_void(self.state)
+        return self.lib.kconc_memory_lost_update(self.state)
 
     def write_raw(self, address, value, size=8):
         self._bytes[address : address + size] = value.to_bytes(size, "little")

@@ -13,11 +13,14 @@ struct trace_columns {
 	int8_t *kind;
 	int8_t *order;
 	int8_t *reason;	/* of a switch, or -1 */
-	uint8_t *flags;
+	uint16_t *flags;
 	uint32_t *site;
 	uint32_t *occurrence;
 	uint32_t *size;
 	int32_t *store;
+	int32_t *address_source;	/* as @store, a row or -1 */
+	int32_t *data_source;
+	int32_t *control_source;
 	uint64_t *address;
 	uint64_t *value;
 	uint64_t *other;

@@ -41,6 +41,11 @@
 #define smp_mb__after_atomic()		kconc_marked(after_atomic, barrier())
 #define smp_mb__after_spinlock()	kconc_marked(after_spinlock, barrier())
 
+/* An unlock and a lock are no full barrier here, so smp_mb__after_unlock_lock() must be one. */
+#ifndef CONFIG_ARCH_WEAK_RELEASE_ACQUIRE
+#define CONFIG_ARCH_WEAK_RELEASE_ACQUIRE 1
+#endif
+
 #undef smp_store_mb
 #undef smp_store_release
 #undef smp_load_acquire
@@ -79,5 +84,11 @@
 #define arch_try_cmpxchg64_relaxed	arch_try_cmpxchg_relaxed
 #define arch_try_cmpxchg64_acquire	arch_try_cmpxchg_acquire
 #define arch_try_cmpxchg64_release	arch_try_cmpxchg_release
+#define arch_cmpxchg128_relaxed(...)	kconc_rmw(arch_cmpxchg128, relaxed, __VA_ARGS__)
+#define arch_cmpxchg128_acquire(...)	kconc_rmw(arch_cmpxchg128, acquire, __VA_ARGS__)
+#define arch_cmpxchg128_release(...)	kconc_rmw(arch_cmpxchg128, release, __VA_ARGS__)
+#define arch_try_cmpxchg128_relaxed(...)	kconc_rmw(arch_try_cmpxchg128, relaxed, __VA_ARGS__)
+#define arch_try_cmpxchg128_acquire(...)	kconc_rmw(arch_try_cmpxchg128, acquire, __VA_ARGS__)
+#define arch_try_cmpxchg128_release(...)	kconc_rmw(arch_try_cmpxchg128, release, __VA_ARGS__)
 
 #endif

@@ -25,7 +25,8 @@ __weak void setup(void);
 __weak void check(void);
 __weak void teardown(void);
 
-void __noreturn kconc_fail(const char *function, const char *assertion);
+/* Returns only while an early store has yet to be made. The run then fails once it is. */
+void __cold kconc_fail(const char *function, const char *assertion);
 
 #define KCONC_ASSERT(condition)								\
 	do {										\

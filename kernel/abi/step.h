@@ -56,13 +56,15 @@ struct kconc_stop {
 	unsigned int site;
 	unsigned int size;
 	unsigned int window;
+	unsigned int floor;		/* none of its later stores can take effect before this */
 	unsigned int address_time;	/* what it reads is no older: see struct kconc_times */
+	unsigned int data_time;		/* what it writes is no earlier */
 	unsigned int closing_site;	/* what last moved the window, and in which thread */
 	unsigned int closing_thread;
 	unsigned int held_count;
 	int held[KCONC_MAX_HELD];	/* the event of each word in its buffer */
 	unsigned char order;
-	unsigned char has_operand;
+	unsigned char flags;		/* its site's */
 	unsigned char may_hold;
 	unsigned char can_run;
 };
@@ -81,6 +83,7 @@ struct kconc_stepping {
 	unsigned int move_count;
 	unsigned int moves_taken;	/* fewer at a pause if a sleeper did not wake for its move */
 	unsigned int version_count;
+	unsigned int broke_early;	/* as in model/memory.h */
 	struct kconc_stop stops[KCONC_MAX_THREADS];
 	struct kconc_move moves[KCONC_MAX_MOVES];
 	struct kconc_word_version versions[KCONC_MAX_VERSIONS];

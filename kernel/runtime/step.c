@@ -47,9 +47,10 @@ static void list_choices(int id, struct kconc_stop *stop)
 {
 	const struct kconc_access load = {
 		.thread = id, .address = (void *)stop->from, .size = stop->size,
-		.after = stop->address_time,
+		.after = stop->address_time, .atomic = stop->from == stop->to,
 	};
-	u32 most = stop->from == stop->to ? 1 : KCONC_MAX_CHOICES;
+	bool may_fail = stop->flags & (KCONC_SITE_COMPARE | KCONC_SITE_TRY);
+	u32 most = load.atomic && !may_fail ? 1 : KCONC_MAX_CHOICES;
 	static u8 bytes[KCONC_MAX_ACCESS];
 	u32 age = 0;
 
@@ -70,6 +71,7 @@ static void describe_thread(int id, struct kconc_stop *stop)
 	list_choices(id, stop);
 	if (view->held_count)
 		kconc_memory_park(&kconc_memory, id);
+	stop->floor = max(view->floor, view->marks[KCONC_AT_WMB].written);
 	stop->held_count = view->held_count;
 	for (u32 index = 0; index < view->held_count; index++)
 		stop->held[index] = kconc_trace_store_of(view->held[index].tag);
@@ -102,6 +104,7 @@ void kconc_step_describe(void)
 	for (u32 id = 0; id < threads; id++)
 		describe_thread(id, &stepping->stops[id]);
 	describe_history(stepping);
+	stepping->broke_early = kconc_memory.broke_early;
 	stepping->page_table = read_cr3_pa();
 }
 
@@ -109,6 +112,8 @@ void kconc_step_pause(struct kconc_thread *thread)
 {
 	unsigned long flags;
 
+	if (kconc_early_count)
+		kconc_early_finish();
 	raw_local_irq_save(flags);
 	kconc_step_describe();
 	kconc_host_pause();
@@ -147,6 +152,18 @@ static void commit(const struct kconc_move *move)
 		}
 }
 
+static void make_early(const struct kconc_move *move)
+{
+	const struct kconc_stop *stop = &kconc_window->stepping.stops[move->thread % KCONC_MAX_THREADS];
+	u32 index = move->argument % KCONC_MAX_DIRECTIVES;
+	/* A thread that stands at the store has arrived there, and still has it ahead. */
+	bool is_there = stop->kind == KCONC_AT_SITE && stop->site == kconc_turns.directives[index].site;
+
+	kconc_turns.arrivals[index] -= is_there;
+	kconc_early_make(index, NULL);
+	kconc_turns.arrivals[index] += is_there;
+}
+
 /* Do what the script says, until it tells this thread to go on. */
 static void await_move(struct kconc_thread *thread)
 {
@@ -169,7 +186,7 @@ static void await_move(struct kconc_thread *thread)
 			commit(move);
 		} else if (move->kind == KCONC_MOVE_EARLY) {
 			take(move);
-			kconc_early_make(move->argument, NULL);
+			make_early(move);
 		} else if (move->thread == thread->id) {
 			take(move);
 			thread->move = move;
@@ -192,7 +209,8 @@ void kconc_step_mark(struct kconc_thread *thread, enum kconc_stop_kind kind, u32
 	stop->kind = kind;
 	stop->site = site;
 	stop->from = stop->to = 0;
-	stop->has_operand = stop->may_hold = false;
+	stop->flags = 0;
+	stop->may_hold = false;
 	thread->move = NULL;
 }
 
@@ -232,7 +250,8 @@ void kconc_step_before(struct kconc_thread *thread, const struct kconc_site *sit
 	stop->size = size;
 	stop->address_time = kconc_time_in(thread->address_time);
 	stop->operand = operand;
-	stop->has_operand = site->flags & KCONC_SITE_VALUE;
+	stop->data_time = kconc_time_in(thread->stored_time);
+	stop->flags = site->flags;
 	stop->may_hold = size <= KCONC_MAX_ACCESS && kconc_is_memory(to, size) &&
 			 kconc_may_hold(to) &&
 			 (!kconc_order_is_full(site->order) ||

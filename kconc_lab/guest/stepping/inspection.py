@@ -60,7 +60,7 @@ class Inspector:
         reads: list[Value | None] = [Word(value) for value in choices]
         written: Value | None = None
         if stop.to:
-            fits = stop.has_operand and stop.size <= WORD
+            fits = stop.flags & lib.KCONC_SITE_VALUE and stop.size <= WORD
             written = Word(stop.operand % (1 << 8 * stop.size)) if fits else UNKNOWN
         return [
             Move(statement, False, self.name_at(address, stop.size), read, written, age, hold)

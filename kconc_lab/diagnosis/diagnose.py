@@ -1,7 +1,6 @@
 """Hunting, then trying barriers, then writing and compiling the best."""
 
 import contextlib
-import itertools
 import os
 import posixpath
 from collections.abc import Iterable, Iterator
@@ -12,8 +11,7 @@ from kconc_lab.core.files import File
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.machine import Machine, Rebuildable
 from kconc_lab.core.run import Run
-from kconc_lab.diagnosis.cycle import Cycle, Pair
-from kconc_lab.diagnosis.export import as_litmus, lkmm_allows
+from kconc_lab.diagnosis.failure import Failure
 from kconc_lab.diagnosis.patch import edited_files, unified_diff
 from kconc_lab.diagnosis.result import Access, Diagnosis, Side
 from kconc_lab.diagnosis.trials import Trials
@@ -24,6 +22,8 @@ from kconc_lab.hunting.result import Result
 from kconc_lab.hunting.saving import Saver
 from kconc_lab.hunting.search import Search
 from kconc_lab.hunting.target import Named, Target
+from kconc_lab.judging.cycle import Pair
+from kconc_lab.judging.judge import lkmm_allows
 from kconc_lab.programs.descriptions import Descriptions
 from kconc_lab.strategies.registry import StrategyName
 
@@ -67,11 +67,11 @@ def _stages(machine: Machine, search: Search, effort: Effort, confirm: bool) -> 
         return
     # A program's hunt may have chosen the racing pair.
     subject = Target(run.scenario, run.schedule.without, run.schedule.added)
-    cycle = Cycle(run, _serial_runs(search, subject, run.threads))
-    sides = tuple(_side(cycle, pair) for pair in cycle.pairs)
-    yield (diagnosis := Diagnosis(first, sides, as_litmus(cycle), lkmm_allows(cycle)))
+    failure = Failure(run)
+    sides, litmus = tuple(_side(run, pair) for pair in failure.pairs), failure.litmus()
+    yield (diagnosis := Diagnosis(first, sides, litmus, lkmm_allows(litmus)))
 
-    (trials := Trials(machine, subject, effort)).run(cycle)
+    (trials := Trials(machine, subject, effort)).run(failure)
     yield (diagnosis := replace(diagnosis, trials=tuple(trials.done)))
     # With barriers off or added, what ran is not what the source says.
     if not diagnosis.fixes or subject.without or subject.added:
@@ -109,24 +109,16 @@ def read_subject(
 def _revive(search: Search, finding: Finding) -> None:
     run = search.attempt(finding.scenario, schedule_on(search, finding))
     if not run.report:
+        causes = [*run.deviations(), *search.account.notes]
         raise InputError(
-            "\n  ".join(
-                ["the finding does not replay here. Diagnose its scenario.", *run.deviations()]
-            )
+            "\n  ".join(["the finding does not replay here. Diagnose its scenario.", *causes])
         )
 
 
-def _serial_runs(machine: Machine, target: Target, threads: int) -> list[Run]:
-    orders = itertools.permutations(range(threads))
-    runs = (machine.run(target.scenario, replace(target.serial, order=order)) for order in orders)
-    return [run for run in runs if not run.report]
-
-
-def _side(cycle: Cycle, pair: Pair) -> Side:
-    run: Run = cycle.run
-    sites = (cycle.site(pair.first), cycle.site(pair.second))
+def _side(run: Run, pair: Pair) -> Side:
+    sites = (run.site(pair.first.site), run.site(pair.second.site))
     first, second = (Access(site, run.source_line(site.frame).strip()) for site in sites)
-    return Side(pair.first.thread, first, second, pair.is_reordered)
+    return Side(pair.first.thread, first, second, pair.reordering)
 
 
 def _hunt_edited(

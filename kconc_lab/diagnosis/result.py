@@ -13,6 +13,13 @@ from kconc_lab.hunting.result import Result
 
 _WIDTH = 72
 _FRAMES_SHOWN = 6
+_NO_ACCESSES = ("lock", "unlock", "free")
+_CLAIMS = {
+    "store-store": "{} A became visible after {} B",
+    "store-load": "{} A became visible after {} B was done",
+    "load-load": "{1} B read a value from before {0} A",
+    "load-store": "{1} B became visible before {0} A was done",
+}
 
 
 @dataclass(frozen=True)
@@ -25,12 +32,19 @@ class Access:
 
 @dataclass(frozen=True)
 class Side:
-    """A thread's two accesses on the cycle, in program order."""
+    """A thread's two accesses on the cycle, in program order.
+
+    `reordering` is "store-store", "store-load", "load-load", "load-store" or None.
+    """
 
     thread: int
     first: Access
     second: Access
-    reordered: bool
+    reordering: str | None
+
+    @property
+    def reordered(self) -> bool:
+        return self.reordering is not None
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,6 +92,7 @@ class Diagnosis:
         return self.hunt.record() | {
             "fixes": [trial["fix"] for trial in trials if trial["held"]],
             "trials": trials,
+            "reorderings": [side.reordering for side in self.sides if side.reordering],
             "litmus": self.litmus,
             "lkmm_allows": self.lkmm_allows,
             "diff": self.diff,
@@ -124,13 +139,7 @@ def _paragraphs(diagnosis: Diagnosis) -> Iterator[str]:
         return
 
     yield from map(_side, diagnosis.sides)
-    if diagnosis.lkmm_allows:
-        yield "Exact LKMM allows this execution: see the litmus test below."
-    else:
-        yield _prose(
-            "CAUTION: exact LKMM forbids the litmus test below, which was made from this "
-            "execution. Do not rely on this report."
-        )
+    yield "Exact LKMM allows this execution: see the litmus test below."
     yield from _verdicts(diagnosis.trials, diagnosis.diffs)
     if diagnosis.fixes and any(_could_move(b, diagnosis.sides) for b in diagnosis.fixes[0]):
         yield _prose(
@@ -153,15 +162,11 @@ def _could_move(barrier: Barrier, sides: tuple[Side, ...]) -> bool:
 
 
 def _side(side: Side) -> str:
-    kinds = ["load" if a.site.kind == "load" else "store" for a in (side.first, side.second)]
-    if not side.reordered:
-        claim = f"thread{side.thread} made these in program order:"
-    elif kinds == ["store", "store"]:
-        claim = f"In thread{side.thread}, store A became visible after store B:"
-    elif kinds[0] == "store":
-        claim = f"In thread{side.thread}, store A became visible after load B was done:"
-    else:
-        claim = f"In thread{side.thread}, load B read a value from before load A:"
+    claim = f"thread{side.thread} made these in program order:"
+    if side.reordering:
+        kinds = zip((side.first, side.second), side.reordering.split("-"), strict=True)
+        nouns = (a.site.kind if a.site.kind in _NO_ACCESSES else kind for a, kind in kinds)
+        claim = f"In thread{side.thread}, {_CLAIMS[side.reordering].format(*nouns)}:"
     lines = [claim, ""]
     labels = ("A:", "B:") if side.reordered else ("1.", "2.")
     for label, access in zip(labels, (side.first, side.second), strict=True):

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from kconc_lab.core.machine import Machine
 from kconc_lab.diagnosis.barrier import Fix
 from kconc_lab.diagnosis.candidates import candidates
-from kconc_lab.diagnosis.cycle import Cycle
-from kconc_lab.diagnosis.export import lkmm_forbids_all
+from kconc_lab.diagnosis.failure import Failure, lkmm_forbids_all
 from kconc_lab.hunting.exploration import Effort
 from kconc_lab.hunting.result import Result
 from kconc_lab.hunting.search import Search
 from kconc_lab.hunting.target import Target
+from kconc_lab.strategies.registry import strategy_named
 from kconc_lab.system.progress import progress_bar
 
 MAX_TRIALS = 40
@@ -41,11 +41,11 @@ class Trials:
 
     def __init__(self, machine: Machine, target: Target, effort: Effort) -> None:
         self._machine, self._target, self._effort = machine, target, effort
-        self._cycles: list[Cycle] = []
+        self._failures: list[Failure] = []
         self.done: list[Trial] = []
 
-    def run(self, cycle: Cycle) -> None:
-        self._cycles = [cycle]
+    def run(self, failure: Failure) -> None:
+        self._failures = [failure]
         with progress_bar("Trying barriers", None, "candidates", delay=5, leave=False) as bar:
             for fix in itertools.islice(self._worth_trying(), MAX_TRIALS):
                 self.done.append(self._try(fix))
@@ -54,9 +54,9 @@ class Trials:
     def _worth_trying(self) -> Iterator[Fix]:
         known = 0
         while sum(trial.held for trial in self.done) < _FIXES_WANTED:
-            if known < len(self._cycles):
-                known = len(self._cycles)
-                fixes = candidates(tuple(self._cycles), self._has_a_fix_within)
+            if known < len(self._failures):
+                known = len(self._failures)
+                fixes = candidates(tuple(self._failures), self._has_a_fix_within)
             if not (fix := next(filter(self._is_new, fixes), None)):
                 return
             yield fix
@@ -69,7 +69,7 @@ class Trials:
         if any(set(t.fix) == set(fix) or (t.held and _words(t.fix) == words) for t in self.done):
             return False
         # One refutation of each kind is evidence enough, and each costs a restore.
-        return not self._is_refuted_alike(words) or lkmm_forbids_all(self._cycles, fix)
+        return not self._is_refuted_alike(words) or lkmm_forbids_all(self._failures, fix)
 
     def _is_refuted_alike(self, words: list[str]) -> bool:
         return any(not trial.lkmm_forbids and _words(trial.fix) == words for trial in self.done)
@@ -78,22 +78,23 @@ class Trials:
         """Only the fix that will come first needs the whole hunt."""
         if can_hold and not any(trial.held for trial in self.done):
             return self._effort
-        strategy = "ozz" if self._effort.strategy == "default" else self._effort.strategy
+        # As a class, the default strategy stops when it is exhausted.
+        strategy = strategy_named(self._effort.strategy)
         runs = min(self._effort.runs or _SHORT_HUNT, _SHORT_HUNT)
         return replace(self._effort, strategy=strategy, runs=runs)
 
     def _try(self, fix: Fix) -> Trial:
-        cycles = self._cycles
+        failures = self._failures
         target = self._target.changed(added=map(str, fix))
-        forbids = lkmm_forbids_all(cycles, fix)
-        known = cycles[-1].run
+        forbids = lkmm_forbids_all(failures, fix)
+        known = failures[-1].run
         assert known.report
         search = Search(self._machine)
         with search.keeping_reports():
             again = replace(known.schedule, added=target.added)
             if not search.repeat(known.scenario, again, known.report).report:
                 search.explore(target, self._effort_for(forbids))
-                if search.failure and forbids and len(cycles) < _MAX_CYCLES:
+                if search.failure and forbids and len(failures) < _MAX_CYCLES:
                     self._note_new_cycle(search, fix)
         return Trial(fix, search.result(), forbids)
 
@@ -101,7 +102,7 @@ class Trials:
         search.shrink()
         result = search.result()
         if result.run and result.finding and result.finding.kind == "reordering":
-            self._cycles.append(Cycle(result.run, self._cycles[0].serial, fix))
+            self._failures.append(Failure(result.run, fix))
 
 
 def _words(fix: Fix) -> list[str]:

@@ -18,6 +18,7 @@ from kconc_lab.fuzzing.generation import Generator
 from kconc_lab.fuzzing.messages import JobResults, Settings
 from kconc_lab.guest.guest import Guest
 from kconc_lab.guest.image import Covered
+from kconc_lab.hunting.judged import Judged
 from kconc_lab.hunting.triage import as_finding, attempts_to_confirm
 from kconc_lab.programs.calls import Calls
 from kconc_lab.programs.descriptions import descriptions_in
@@ -51,7 +52,7 @@ class Fuzzer:
         return replace(Program(calls).scenario(), reverts=self.settings.reverts)
 
     def run(self, scenario: Scenario, schedule: Schedule | None = None) -> Run:
-        run = self._guest_for_a_run().run(scenario, schedule)
+        run = Judged(self._guest_for_a_run(), self.results.account).run(scenario, schedule)
         self.results.account.add(run)
         if run.report and run.report.title not in self.known_titles:
             self.results.reports.append(as_finding(run))

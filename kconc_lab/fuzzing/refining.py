@@ -8,6 +8,7 @@ from kconc_lab.fuzzing.fuzzer import BurstJob, Fuzzer
 from kconc_lab.fuzzing.shrinking import with_plain_buffers, without_needless_calls
 from kconc_lab.hunting.replay import replay, schedule_on
 from kconc_lab.hunting.triage import triage
+from kconc_lab.judging.judge import judge
 from kconc_lab.programs.calls import Calls
 from kconc_lab.programs.program import Program, program_in
 from kconc_lab.reports import same_crash
@@ -41,6 +42,7 @@ class Refine(BurstJob):
         with_plain_buffers(without_needless_calls(program.calls, program.racing, fails), fails)
         if failure or any(fails(program.calls) for _ in range(_TRIES)):
             assert failure
-            finding, _ = triage(fuzzer, failure)
+            finding, run = triage(fuzzer, failure)
+            fuzzer.results.account.notes |= dict.fromkeys(judge(run).notes())
             reproduced = replay(fuzzer, finding, times=_REPLAYS).reproduced
             fuzzer.results.finding = replace(finding, replays=_REPLAYS, reproduced=reproduced)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from kconc_lab.core.place import AddedBarrier, Place
 from kconc_lab.core.run import Run, Syscall
 from kconc_lab.core.schedule import Schedule
 from kconc_lab.core.site import Site
+from kconc_lab.core.words import counted
 from kconc_lab.native.structs import Array
 from kconc_lab.trace.roles import FREES, ON_DATA, ON_LOCK
 from kconc_lab.trace.trace import Trace
@@ -28,7 +30,8 @@ class Account:
 
     `added` names those of them that were added. `shared` has the places at which the threads
     conflicted, by field; it is None if nobody looked. `returned` has the results of each thread's
-    system calls. Dictionaries with no values are sets that keep their order.
+    system calls. `forbidden` counts, by title, the failing runs that exact LKMM forbade, and
+    `forbidden_litmus` shows the first. Dictionaries with no values are sets that keep their order.
     """
 
     reached: dict[str, bool] = field(default_factory=dict)
@@ -37,6 +40,8 @@ class Account:
     returned: dict[str, dict[str, None]] = field(default_factory=dict)
     unraced: dict[str, None] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
+    forbidden: Counter[str] = field(default_factory=Counter)
+    forbidden_litmus: str | None = None
     _shared_sites: set[int] = field(default_factory=set, repr=False, compare=False)
 
     @classmethod
@@ -65,10 +70,20 @@ class Account:
             self._shared_sites.add(site.id)
             self.shared.setdefault(_name_of(site), {})[f"{site.kind} at {site.frame.place}"] = None
 
+    def add_forbidden(self, title: str, litmus: str | None, runs: int = 1) -> None:
+        """Count runs that gave this report, and that exact LKMM forbids."""
+        self.notes.pop(_forbidden_note(title, self.forbidden[title]), None)
+        self.forbidden[title] += runs
+        self.notes[_forbidden_note(title, self.forbidden[title])] = None
+        self.forbidden_litmus = self.forbidden_litmus or litmus
+
     def merge(self, other: Account) -> None:
         """Take in what `add` gave another account."""
         self.added |= other.added
-        self.notes |= other.notes
+        counts = {_forbidden_note(title, runs) for title, runs in other.forbidden.items()}
+        self.notes |= {note: None for note in other.notes if note not in counts}
+        for title, runs in other.forbidden.items():
+            self.add_forbidden(title, other.forbidden_litmus, runs)
         self.unraced |= other.unraced
         for named, reached in other.reached.items():
             self.reached[named] = self.reached.get(named) or reached
@@ -108,6 +123,8 @@ class Account:
             "reached": self.reached,
             "unraced": list(self.unraced),
             "notes": list(self.notes),
+            "forbidden_runs": self.forbidden.total(),
+            "forbidden_litmus": self.forbidden_litmus,
             **{key: {name: list(of) for name, of in part.items()} for key, part in lists.items()},
         }
 
@@ -116,6 +133,13 @@ def section(heading: str, lines: Iterable[str]) -> list[str]:
     """Give lines under a heading, or nothing if there are none."""
     indented = [f"  {line}" for line in lines]
     return [f"{heading}:", *indented] if indented else []
+
+
+def _forbidden_note(title: str, runs: int) -> str:
+    return (
+        f'exact LKMM forbids {counted(runs, "run")} that gave "{title}". That is a defect of the '
+        "emulator, and no finding. Please report it, with forbidden_litmus from --json"
+    )
 
 
 def _some(items: Iterable[str], most: int) -> str:

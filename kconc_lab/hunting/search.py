@@ -1,4 +1,4 @@
-"""The runs of one search. Every run goes through here, so that no report can be lost."""
+"""The runs of one search. Every run goes through here, so that no report is lost or unjudged."""
 
 import contextlib
 import time
@@ -15,10 +15,12 @@ from kconc_lab.core.schedule import Schedule
 from kconc_lab.core.site import Site
 from kconc_lab.hunting.account import Account
 from kconc_lab.hunting.exploration import Effort, Exploration, Guard
+from kconc_lab.hunting.judged import Judged
 from kconc_lab.hunting.result import Result
 from kconc_lab.hunting.saving import Saver
 from kconc_lab.hunting.target import Target
 from kconc_lab.hunting.triage import as_finding, attempts_to_confirm, triage
+from kconc_lab.judging.judge import judge
 from kconc_lab.reports import same_crash
 from kconc_lab.strategies.blame import blaming
 from kconc_lab.system.progress import progress_bar, say
@@ -54,12 +56,13 @@ class Search:
         self.exhausted_at: int | None = None
         self.unexplored: dict[str, None] = {}
         self._machine, self._saver, self._watch = machine, saver, watch
+        self._judged = Judged(machine, self.account)
         self._sightings: list[_Sighting] = []
         self._unconfirmed = self._timed_out = 0
         self._saving_notes: list[str] = []
 
     def run(self, scenario: Scenario, schedule: Schedule | None = None) -> Run:
-        return self._noted(self._machine.run(scenario, schedule))
+        return self._noted(self._judged.run(scenario, schedule))
 
     def find_site(self, scenario: Scenario, site: Site, finding: Finding | None = None) -> Site:
         return self._machine.find_site(scenario, site, finding)
@@ -79,7 +82,7 @@ class Search:
         self, target: Target, effort: Effort, *, guard: Guard = blaming, confirm: bool = True
     ) -> None:
         """Follow a strategy until a report comes again, or without `confirm` until the first."""
-        exploration = Exploration(self._machine, target, effort, guard)
+        exploration = Exploration(self._judged, target, effort, guard)
         runs, seconds, run = self.runs, self.seconds, None
         with progress_bar("Hunting", None, "runs", delay=5, leave=False) as bar:
             for run in exploration:
@@ -115,7 +118,7 @@ class Search:
         """No later run would come upon the report of a callback that the last one left."""
         if last.report or not isinstance(self._machine, Deferring):
             return last
-        return self._noted(self._machine.after_callbacks(last))
+        return self._noted(self._judged.passed(self._machine.after_callbacks(last)))
 
     def shrink(self) -> None:
         """Give the report that came again its smallest schedule, and settle its kind."""
@@ -140,7 +143,8 @@ class Search:
 
     def result(self) -> Result:
         first = self._in_order()[:1]
-        notes = self.account.notes | dict.fromkeys(self._saving_notes)
+        unjudged = (note for seen in self._in_order() for note in judge(seen.run).notes())
+        notes = self.account.notes | dict.fromkeys([*unjudged, *self._saving_notes])
         return Result(
             findings=tuple(seen.finding for seen in self._in_order()),
             run=next((seen.run for seen in first), None),

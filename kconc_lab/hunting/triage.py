@@ -9,7 +9,7 @@ import numpy as np
 from kconc_lab.core.finding import Finding
 from kconc_lab.core.machine import Machine
 from kconc_lab.core.run import Run
-from kconc_lab.core.schedule import REORDERINGS, Point, Schedule
+from kconc_lab.core.schedule import REORDERINGS, Point, Schedule, Switch
 from kconc_lab.programs.program import lacks_a_race
 from kconc_lab.reports import same_crash
 from kconc_lab.trace.execution import Execution
@@ -72,14 +72,18 @@ def triage(machine: Machine, failure: Run) -> tuple[Finding, Run]:
 
 
 def _plain_neighbours(run: Run) -> Iterator[Schedule]:
-    """Reorder nothing, and hand over before a store that was held or after a load that was old."""
-    schedule = run.schedule.in_program_order()
-    old = run.columns["old"]
-    for row in np.flatnonzero(run.columns["held"] | old).tolist():
+    """Reorder nothing, and hand over before a held store, or after an old load or early store."""
+    schedule, events = run.schedule.in_program_order(), run.columns
+    ahead = events["old"] | (events["early"] & (events["occurrence"] > 0))
+    for row in np.flatnonzero(events["held"] | ahead).tolist():
         point = run.point(row)
         for index, switch in enumerate(schedule.switches):
             if switch.point.thread == point.thread:
-                yield _moved(schedule, index, point=point, after=bool(old[row]))
+                yield _moved(schedule, index, point=point, after=bool(ahead[row]))
+    # An early store needs no switch: its thread may not even have started.
+    for early in run.schedule.early_stores:
+        switch = Switch(early.point, early.before.thread, after=True)
+        yield replace(schedule, order=(early.point.thread,), switches=(switch,))
 
 
 def _shrink(machine: Machine, run: Run) -> Run:

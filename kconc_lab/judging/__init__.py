@@ -1,0 +1,1 @@
+"""Exact LKMM as the judge of a run: its cycles, and their export as litmus tests."""

@@ -1,0 +1,186 @@
+"""What one thread does from its first exported access to its last, as far as it orders them.
+
+An access that is not exported stays only where LKMM can chain it with another to order two
+that are. A release alone, or a lock alone, orders none. To leave one out can only weaken the test.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from kconc_lab.core.schedule import FENCES
+from kconc_lab.core.site import Site
+from kconc_lab.judging.dependencies import Loads
+from kconc_lab.judging.excerpt import Excerpt
+from kconc_lab.trace.event import Event
+
+_BEFORE_ATOMIC, _AFTER_ATOMIC = "smp_mb__before_atomic", "smp_mb__after_atomic"
+_AFTER_SPINLOCK = "smp_mb__after_spinlock"
+_FENCE_OF_ORDER = {
+    "mb": "smp_mb",
+    "wmb": "smp_wmb",
+    "rmb": "smp_rmb",
+    "before_atomic": _BEFORE_ATOMIC,
+    "after_atomic": _AFTER_ATOMIC,
+    "after_spinlock": _AFTER_SPINLOCK,
+    # The trace does not say whether it is RCU's or SRCU's, nor so which readers it waits for.
+    "grace_period": "smp_mb",
+}
+
+
+class Added(Protocol):
+    """A fence, a release or an acquire that is no part of the code."""
+
+    @property
+    def barrier(self) -> str: ...
+
+    def is_at(self, site: Site) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Step:
+    """`kind` is "access" for an exported one, "private" for any other, "fence" or "added".
+
+    `does` has a fence's name, or some of acquire, release, mb, atomic, store, lock and unlock.
+    """
+
+    kind: str
+    does: frozenset[str]
+    event: Event
+    depends_on: Loads = frozenset()
+
+
+def steps(
+    excerpt: Excerpt, span: list[Event], fix: Sequence[Added], on_trial: Sequence[Added]
+) -> list[Step]:
+    """List a thread's steps with the barriers of `fix`, and without those `on_trial` in the run."""
+    every = list(_Reader(excerpt, fix, on_trial).read(span))
+    every = [step for n, step in enumerate(every) if not _is_misled(excerpt, every, n)]
+    firsts = {word: n for n, step in reversed(list(enumerate(every))) for word in step.does}
+    lasts = {word: n for n, step in enumerate(every) for word in step.does}
+    useful = (
+        step
+        for n, step in enumerate(every)
+        if step.kind != "private"
+        or _chains(step, {w for w in firsts if firsts[w] < n}, {w for w in lasts if lasts[w] > n})
+    )
+    groups = itertools.groupby(useful, lambda step: step.kind == "access")
+    return [s for is_access, group in groups for s in (group if is_access else _thinned([*group]))]
+
+
+def _chains(step: Step, before: set[str], after: set[str]) -> bool:
+    does, depends = step.does, bool(step.depends_on)
+    follows_earlier = bool(does & {"release", "unlock"}) or ("store" in does and depends)
+    precedes_later = bool(does & {"acquire", "lock"})
+    return (
+        (follows_earlier and "smp_wmb" in after)
+        or (precedes_later and (depends or "smp_rmb" in before))
+        or ("unlock" in does and "lock" in after)
+        or ("lock" in does and ("unlock" in before or _AFTER_SPINLOCK in after))
+        or ("atomic" in does and (_BEFORE_ATOMIC in before or _AFTER_ATOMIC in after))
+    )
+
+
+def _thinned(gap: list[Step]) -> list[Step]:
+    """Between two accesses, the first and the last step of each sort order all that any does."""
+    if full := [step for step in gap if step.kind == "fence" and "smp_mb" in step.does]:
+        return [step for step in gap if step.kind == "added" or step is full[0]]
+    sorts = [(step.kind, step.does, step.depends_on) for step in gap]
+    lasts = {sort: n for n, sort in enumerate(sorts)}
+    kept = sorted({*lasts.values(), *map(sorts.index, lasts)})
+    return [gap[next(alike)] for _, alike in itertools.groupby(kept, sorts.__getitem__)]
+
+
+def _is_misled(excerpt: Excerpt, every: list[Step], at: int) -> bool:
+    """Whether a fence would take a lock call that is written as xchg() for its atomic."""
+    if not every[at].does & {_BEFORE_ATOMIC, _AFTER_ATOMIC}:
+        return False
+    onward = range(at, len(every)) if _BEFORE_ATOMIC in every[at].does else range(at, -1, -1)
+    for step in map(every.__getitem__, onward):
+        if "atomic" in step.does:
+            return False
+        if step.kind == "access" and step.event.kind == "lock":
+            return step.event not in excerpt.spinlocks
+    return False
+
+
+class _Reader:
+    def __init__(self, excerpt: Excerpt, fix: Sequence[Added], on_trial: Sequence[Added]) -> None:
+        self._excerpt, self._site = excerpt, excerpt.run.site
+        self._fix, self._on_trial = fix, on_trial
+
+    def read(self, span: list[Event]) -> Iterator[Step]:
+        previous = span[0]
+        for event in span:
+            if event.occurrence and event is not span[0]:
+                for fence in self._fences_before(event, previous):
+                    yield Step("added", frozenset([fence]), event)
+                previous = event
+            if event.kind in ("lock", "unlock"):
+                yield from self._lock_call(event)
+            elif event in self._excerpt.uses or event.reads or event.writes:
+                yield self._access(event)
+            elif event.kind == "barrier" and not event.disabled and not self._is_on_trial(event):
+                yield from _barrier(event)
+            elif event.reason == "slept":
+                yield Step("fence", frozenset(["smp_mb"]), event)
+
+    def _lock_call(self, event: Event) -> Iterator[Step]:
+        does = frozenset([] if event.failed else [event.kind])
+        if event in self._excerpt.spinlocks:
+            yield Step("access", does, event)
+        else:
+            # An unlock and then a lock order more than a release and an acquire do.
+            private = [Step("private", does, event)] if does else []
+            shared = [Step("access", frozenset(), event)] if event in self._excerpt.uses else []
+            yield from shared + private if event.kind == "lock" else private + shared
+        if "lock" in does and (pointer := self._excerpt.dependencies[event].address):
+            yield Step("private", frozenset(["acquire"]), event, pointer)
+
+    def _access(self, event: Event) -> Step:
+        does = self._orders(event) | ({"atomic"} if self._excerpt.is_atomic(event) else set())
+        if event in self._excerpt.uses:
+            return Step("access", frozenset(does), event)
+        if "mb" in does:
+            return Step("fence", frozenset(["smp_mb"]), event)
+        address, data, _ = self._excerpt.dependencies[event]
+        if event.writes and "acquire" not in does:
+            return Step("private", frozenset(does | {"store"}), event, address | data)
+        return Step("private", frozenset(does), event, address)
+
+    def _orders(self, event: Event) -> set[str]:
+        if event.failed or event.kind == "free":
+            return set()
+        orders = {event.order}
+        if event.disabled or self._is_on_trial(event):
+            orders = set()
+        for added in self._fix:
+            fits = {"release": event.writes, "acquire": event.reads}.get(added.barrier)
+            if fits and added.is_at(self._site(event.site)):
+                orders.add(added.barrier)
+        orders -= {"plain", "relaxed"}
+        return {"mb"} if len(orders) > 1 else orders
+
+    def _fences_before(self, event: Event, previous: Event) -> list[str]:
+        if not event.site or not self._fix:
+            return []
+        here, before = self._site(event.site), self._site(previous.site)
+        return [
+            added.barrier
+            for added in self._fix
+            if added.barrier in FENCES
+            and added.is_at(here)
+            and (here == before or not added.is_at(before))
+        ]
+
+    def _is_on_trial(self, event: Event) -> bool:
+        return event.added and any(added.is_at(self._site(event.site)) for added in self._on_trial)
+
+
+def _barrier(event: Event) -> Iterator[Step]:
+    if event.order in _FENCE_OF_ORDER:
+        yield Step("fence", frozenset([_FENCE_OF_ORDER[event.order]]), event)
+    elif event.order in ("acquire", "release"):
+        # An access of untraced code.
+        yield Step("private", frozenset([event.order]), event)

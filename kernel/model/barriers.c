@@ -10,7 +10,7 @@ static void order_all_after(struct kconc_view *view, uint32_t time)
 }
 
 /* A full barrier between what came before the mark and all that comes next. */
-static void fence_from(struct kconc_memory *memory, int thread, enum kconc_mark_kind kind)
+void kconc_memory_fence_from(struct kconc_memory *memory, int thread, enum kconc_mark_kind kind)
 {
 	struct kconc_view *view = &memory->views[thread];
 	const struct kconc_mark *mark = &view->marks[kind];
@@ -24,6 +24,11 @@ static void set_mark(struct kconc_view *view, enum kconc_mark_kind kind)
 	view->marks[kind] = view->marks[KCONC_SO_FAR];
 }
 
+void kconc_memory_mark(struct kconc_memory *memory, int thread, enum kconc_mark_kind kind)
+{
+	set_mark(&memory->views[thread], kind);
+}
+
 void kconc_memory_barrier(struct kconc_memory *memory, int thread, enum kconc_order order)
 {
 	struct kconc_view *view = &memory->views[thread];
@@ -31,7 +36,7 @@ void kconc_memory_barrier(struct kconc_memory *memory, int thread, enum kconc_or
 	switch (order) {
 	case KCONC_MB:
 	case KCONC_GRACE_PERIOD:
-		fence_from(memory, thread, KCONC_SO_FAR);
+		kconc_memory_fence_from(memory, thread, KCONC_SO_FAR);
 		order_all_after(view, memory->clock);
 		if (order == KCONC_GRACE_PERIOD)
 			kconc_close_all_windows(memory);
@@ -55,10 +60,10 @@ void kconc_memory_barrier(struct kconc_memory *memory, int thread, enum kconc_or
 		set_mark(view, KCONC_AT_BEFORE_ATOMIC);
 		break;
 	case KCONC_AFTER_ATOMIC:
-		fence_from(memory, thread, KCONC_AT_ATOMIC);
+		kconc_memory_fence_from(memory, thread, KCONC_AT_ATOMIC);
 		break;
 	case KCONC_AFTER_SPINLOCK:
-		fence_from(memory, thread, KCONC_AT_LOCK);
+		kconc_memory_fence_from(memory, thread, KCONC_AT_LOCK);
 		break;
 	default:
 		break;
@@ -75,15 +80,23 @@ void kconc_memory_unlock(struct kconc_memory *memory, int thread)
 	set_mark(&memory->views[thread], KCONC_AT_UNLOCK);
 }
 
+static void order_stores_after_unlock(struct kconc_view *view)
+{
+	const struct kconc_mark *unlock = &view->marks[KCONC_AT_UNLOCK];
+
+	advance(&view->floor, unlock->read);
+	if (unlock->stores > view->marks[KCONC_AT_WMB].stores)
+		view->marks[KCONC_AT_WMB] = *unlock;
+}
+
 /* After an unlock and a lock, only a load may still pass a store. */
 void kconc_memory_lock(struct kconc_memory *memory, int thread)
 {
 	struct kconc_view *view = &memory->views[thread];
-	const struct kconc_mark *unlock = &view->marks[KCONC_AT_UNLOCK];
 
-	order_all_after(view, unlock->read);
-	if (unlock->stores > view->marks[KCONC_AT_WMB].stores)
-		view->marks[KCONC_AT_WMB] = *unlock;
+	order_stores_after_unlock(view);
+	advance(&view->window, view->marks[KCONC_AT_UNLOCK].read);
+	view->marks[KCONC_AT_HANDOVER] = view->marks[KCONC_AT_UNLOCK];
 	set_mark(view, KCONC_AT_LOCK);
 }
 
@@ -111,7 +124,7 @@ void kconc_order_before_atomic(struct kconc_memory *memory, const struct kconc_a
 	if (kconc_order_is_full(update->order))
 		kconc_memory_barrier(memory, update->thread, KCONC_MB);
 	else if (!update->in_lock)
-		fence_from(memory, update->thread, KCONC_AT_BEFORE_ATOMIC);
+		kconc_memory_fence_from(memory, update->thread, KCONC_AT_BEFORE_ATOMIC);
 }
 
 void kconc_order_after_load(struct kconc_memory *memory, const struct kconc_access *load,
@@ -131,6 +144,13 @@ void kconc_order_after_load(struct kconc_memory *memory, const struct kconc_acce
 		kconc_memory_barrier(memory, load->thread, KCONC_MB);
 	if (load->atomic && !load->in_lock)
 		set_mark(view, KCONC_AT_ATOMIC);
+}
+
+/* The store that takes a lock is one of those that an earlier unlock orders. */
+void kconc_order_before_store(struct kconc_memory *memory, const struct kconc_access *store)
+{
+	if (store->in_lock && store->order == KCONC_ACQUIRE)
+		order_stores_after_unlock(&memory->views[store->thread]);
 }
 
 void kconc_order_after_store(struct kconc_memory *memory, const struct kconc_access *store)

@@ -250,10 +250,11 @@ bool kconc_memory_store(struct kconc_memory *memory, const struct kconc_access *
 	uint32_t words = (uint32_t)((uintptr_t)store->address % WORD + store->size + WORD - 1) / WORD;
 	struct kconc_piece piece = {
 		.tag = store->tag, .atomic = store->atomic, .in_lock = store->in_lock,
-		.follows = kconc_stores_before(view, store->order),
 	};
 	uint32_t time = 0;
 
+	kconc_order_before_store(memory, store);
+	piece.follows = kconc_stores_before(view, store->order);
 	if (view->early_count)
 		memory->broke_early |= meets_early(view, view->early_count, store);
 	if (store->size > KCONC_MAX_ACCESS) {
@@ -369,6 +370,7 @@ RARE bool kconc_memory_reach_early(struct kconc_memory *memory, const struct kco
 		memory->broke_early = true;
 		return false;
 	}
+	kconc_order_before_store(memory, store);
 	after = begin_store(memory, store);
 	kconc_commit_before(memory, store->thread, kconc_stores_before(view, store->order));
 	memory->broke_early |= later_of(after, kconc_earliest_store(view, store->order)) > early->time ||

@@ -79,6 +79,8 @@ enum kconc_mark_kind {
 	KCONC_AT_ATOMIC,
 	KCONC_AT_LOCK,
 	KCONC_AT_UNLOCK,
+	KCONC_AT_HANDOVER,	/* the last unlock that a lock has followed */
+	KCONC_AT_SRCU_UNLOCK,
 	KCONC_MARK_COUNT
 };
 
@@ -191,6 +193,13 @@ static inline bool kconc_order_is_full(enum kconc_order order)
 }
 
 void kconc_memory_barrier(struct kconc_memory *memory, int thread, enum kconc_order order);
+
+/* The two ends of an smp_mb__*() that has no order of its own. */
+void kconc_memory_mark(struct kconc_memory *memory, int thread, enum kconc_mark_kind kind);
+void kconc_memory_fence_from(struct kconc_memory *memory, int thread, enum kconc_mark_kind kind);
+
+/* The @follows of a store that is about to be made. */
+uint32_t kconc_stores_before(const struct kconc_view *view, enum kconc_order order);
 
 /* The thread has branched on a value of this time. */
 void kconc_memory_branch(struct kconc_memory *memory, int thread, uint32_t time);

@@ -94,10 +94,9 @@ void kconc_commit_range(struct kconc_memory *memory, int thread, const void *add
 void kconc_order_before_atomic(struct kconc_memory *memory, const struct kconc_access *update);
 void kconc_order_after_load(struct kconc_memory *memory, const struct kconc_access *load,
 			    uint32_t time);
+void kconc_order_before_store(struct kconc_memory *memory, const struct kconc_access *store);
 void kconc_order_after_store(struct kconc_memory *memory, const struct kconc_access *store);
-/* The @follows of a store that is about to be made. */
-uint32_t kconc_stores_before(const struct kconc_view *view, enum kconc_order order);
-/* The earliest time that the order of its thread gives it, once those stores have committed. */
+/* The earliest time that its thread's order gives a store, once the stores that it follows commit. */
 uint32_t kconc_earliest_store(const struct kconc_view *view, enum kconc_order order);
 
 #endif

@@ -1,11 +1,11 @@
 """A test's instructions as the few kinds of action that the machine knows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate, count
 
 from kconc_lab.core.site import Frame, Site
-from kconc_lab.litmus.expressions import Binary, Constant, Expression
+from kconc_lab.litmus.expressions import Binary, Constant, Expression, registers_of
 from kconc_lab.litmus.program import (
     OLD,
     Assign,
@@ -34,7 +34,7 @@ class Action:
 
     An update writes `value` unless its `guard` fails; it then `waits`, or is only a load.
     A read sets `register` to `result`. `opens` and `closes` refer to a read-side critical section.
-    An `idle` barrier is one such as smp_mb__after_atomic() with no operation to strengthen.
+    `fence` tells apart the barriers that a trace gives one order.
     """
 
     place: Place
@@ -49,7 +49,8 @@ class Action:
     waits: bool = False
     opens: bool = False
     closes: bool = False
-    idle: bool = False
+    no_return: bool = False
+    fence: FenceKind | None = None
     site: int = 0
     disabled: bool = False
     added: bool = False
@@ -61,6 +62,15 @@ class Action:
     @property
     def writes(self) -> bool:
         return self.operation in (lib.DO_STORE, lib.DO_UPDATE)
+
+    @property
+    def may_fail(self) -> bool:
+        return self.guard is not None and not self.waits
+
+    @property
+    def exchanges(self) -> bool:
+        """Whether it is an update whose new value is not computed from the old."""
+        return self.reads and self.value is not None and OLD.name not in registers_of(self.value)
 
     @property
     def is_added_barrier(self) -> bool:
@@ -95,16 +105,12 @@ def lower(test: Test) -> list[Code]:
     """Give each thread's code, with the sites numbered from 1 through the whole test."""
     sites = count(1)
 
-    def lowered(step: Instruction, idle: bool) -> list[Step]:
+    def lowered(step: Instruction) -> list[Step]:
         if isinstance(step, Assign | Branch | Jump):
             return [step]
-        return [replace(action, site=next(sites), idle=idle) for action in _actions(step)]
+        return [replace(action, site=next(sites)) for action in _actions(step)]
 
-    codes = []
-    for thread in test.threads:
-        idle = set(_idle_fences(thread.code))
-        codes.append(splice([lowered(step, at in idle) for at, step in enumerate(thread.code)]))
-    return codes
+    return [splice([lowered(step) for step in thread.code]) for thread in test.threads]
 
 
 def splice(groups: list[list[Step]]) -> Code:
@@ -139,25 +145,6 @@ def sites_of(test: Test) -> dict[int, Site]:
     return sites
 
 
-def _idle_fences(code: Sequence[Instruction]) -> Iterator[int]:
-    """Yield the index of each smp_mb__*() that has no operation to strengthen."""
-    atomics = [at for at, step in enumerate(code) if isinstance(step, Rmw | Lock)]
-    srcu_unlocks = [
-        at for at, step in enumerate(code) if isinstance(step, Store) and step.order is Order.SRCU
-    ]
-    for index, step in enumerate(code):
-        match step.kind if isinstance(step, Fence) else None:
-            case FenceKind.BEFORE_ATOMIC:
-                if not atomics or atomics[-1] < index:
-                    yield index
-            case FenceKind.AFTER_ATOMIC | FenceKind.AFTER_SPINLOCK | FenceKind.AFTER_UNLOCK_LOCK:
-                if not atomics or atomics[0] > index:
-                    yield index
-            case FenceKind.AFTER_SRCU_UNLOCK:
-                if not srcu_unlocks or srcu_unlocks[0] > index:
-                    yield index
-
-
 def _actions(step: Instruction) -> list[Action]:
     if isinstance(step, Fence):
         return _fence(step)
@@ -172,6 +159,7 @@ def _actions(step: Instruction) -> list[Action]:
         kind = "rcu_unlock" if srcu else "store"
         return [Action(step.place, lib.DO_STORE, kind, *how, step.value, closes=srcu)]
     update = Action(step.place, lib.DO_UPDATE, "update", *how, step.value)
+    update = replace(update, no_return=step.order is Order.NORETURN)
     return [replace(update, register=step.register, result=step.result, guard=step.guard)]
 
 
@@ -188,7 +176,8 @@ def _fence(fence: Fence) -> list[Action]:
                 Action(fence.place, operation, "barrier", "grace_period", fence.address)
                 for operation in (lib.DO_START_GRACE, lib.DO_END_GRACE)
             ]
-    return [Action(fence.place, lib.DO_BARRIER, "barrier", _FENCE_ORDERS[fence.kind])]
+    order = _FENCE_ORDERS[fence.kind]
+    return [Action(fence.place, lib.DO_BARRIER, "barrier", order, fence=fence.kind)]
 
 
 def _lock(lock: Lock) -> Action:

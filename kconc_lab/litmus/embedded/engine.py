@@ -1,6 +1,6 @@
 """The native machine for one test, and the automata that it asks for as it goes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from kconc_lab.litmus.embedded.actions import Action, Code, actions_in, lower
@@ -17,7 +17,10 @@ MAX_CONTEXTS = 200_000
 
 
 class Engine:
-    """`machine` is a struct machine. A node is an index into `contexts`, a value into `data`."""
+    """`machine` is a struct machine. A node is an index into `contexts`, a value into `data`.
+
+    An action's number, which is also the tag of its store, is an index into `actions`.
+    """
 
     def __init__(
         self,
@@ -34,10 +37,13 @@ class Engine:
         check_limits(test, codes)
         self.test, self.locations = test, list(test.memory)
         self.threads: list[Interpreter] = []
+        self.actions: list[tuple[int, Action]] = []
         masks = location_masks(test, codes)
         sections = self._srcu_sections = 0
         for number, code in enumerate(codes):
-            thread = Interpreter(test, number, code, model, masks, sections, forgetful)
+            first = (len(self.actions), sections)
+            thread = Interpreter(test, number, code, model, masks, *first, forgetful)
+            self.actions += [(number, action) for action in actions_in(code)]
             self.threads.append(thread)
             sections += len(thread.sections)
             self._srcu_sections |= thread.srcu_sections
@@ -47,18 +53,20 @@ class Engine:
         self.data: list[Datum] = []
         self._nodes: dict[Context, int] = {}
         self._names: dict[Datum, int] = {}
+        self._sets: dict[int, int] = {}
         self._domains: dict[str | None, int] = {None: 0}
-        machine = lib.machine_new(len(codes), len(self.locations), sections)
+        machine = lib.machine_new(len(codes), len(self.locations), sections, len(self.actions))
         if machine == ffi.NULL:
             raise MemoryError
         self.machine = ffi.gc(machine, lib.machine_free)
-        self._name(Datum(0))  # What an action that reads nothing is given.
+        self.name(Datum(0))  # What an action that reads nothing is given.
+        self._set(0)  # What a node has where it names none.
         self.start = [self._node(thread.start()) for thread in self.threads]
         self.reset()
 
     def reset(self) -> None:
         """Go back to the initial state."""
-        values = [self._name(Datum(value)) for value in self.test.memory.values()]
+        values = [self.name(Datum(value)) for value in self.test.memory.values()]
         lib.machine_reset(self.machine, self.start, values)
 
     def context(self, thread: int) -> Context:
@@ -108,17 +116,55 @@ class Engine:
         written, after = self.threads[context.thread].perform(context, self.data[read])
         edge = {
             "read": read,
-            "written": 0 if written is None else self._name(written),
+            "written": 0 if written is None else self.name(written),
             "writes": written is not None,
             "next": lib.MACHINE_NONE if after is None else self._node(after),
         }
         _added(lib.machine_add_edge(self.machine, node, ffi.new("struct machine_edge *", edge)))
 
-    def _name(self, datum: Datum) -> int:
+    def ask(self, question: Callable[..., int], *arguments: object) -> int:
+        """Call a function of the machine, with all the edges that it turns out to need."""
+        while (answer := question(self.machine, *arguments)) == lib.MACHINE_WANTS_EDGE:
+            self.supply_edge()
+        if answer == lib.MACHINE_NO_MEMORY:
+            raise MemoryError
+        return answer
+
+    def moves(self, certified: bool) -> list[Any]:
+        """Copy each struct machine_move that machine_list_moves() gives."""
+        count = self.ask(lib.machine_list_moves, certified)
+        return [ffi.new("struct machine_move *", self.machine.move[at]) for at in range(count)]
+
+    def early_store(self, action: int, location: int, value: int) -> Any:
+        """Make the struct machine_move for an early store, whether or not it is possible."""
+        fields = {"tag": action, "location": location, "value": value}
+        thread = self.actions[action][0]
+        return ffi.new("struct machine_move *", fields | {"kind": lib.MOVE_EARLY, "thread": thread})
+
+    def faults(self) -> list[Context]:
+        """List the faults that runs of the explorer have met."""
+        nodes = self.machine.node
+        return [c for node, c in enumerate(self.contexts) if c.fault and nodes[node].reached]
+
+    def members(self, reads: int) -> list[int]:
+        """List the actions in one of a node's sets."""
+        found: list[int] = []
+        while (action := self.machine.member[reads + len(found)]) != lib.MACHINE_NONE:
+            found.append(action)
+        return found
+
+    def name(self, datum: Datum) -> int:
+        """Give the number by which the machine knows a value."""
         if datum not in self._names:
             self._names[datum] = len(self.data)
             self.data.append(datum)
         return self._names[datum]
+
+    def _set(self, reads: int) -> int:
+        if reads not in self._sets:
+            members = [action for action in range(reads.bit_length()) if reads >> action & 1]
+            self._sets[reads] = _added(lib.machine_add_set(self.machine, members, len(members)))
+        return self._sets[reads]
 
     def _node(self, context: Context) -> int:
         if context not in self._nodes:
@@ -134,29 +180,43 @@ class Engine:
         if action is None:
             operation = lib.DO_FAULT if context.fault else lib.DO_END
             return {"operation": operation, "thread": context.thread}
-        rule, address = thread.rules[position], action.address
-        location = None if address is None else str(thread.compute(context, address).value)
+        rule, after = thread.rules[position], thread.ahead[position + 1]
+        address = None if action.address is None else thread.compute(context, action.address)
+        location = None if address is None else str(address.value)
         has_domain = action.opens or action.closes or action.order == "grace_period"
-        return {
+        carried = context.control
+        for _, datum in context.registers:
+            carried |= datum.reads | datum.nested
+        acquires = rule.order == lib.KCONC_ACQUIRE and not action.may_fail
+        return rule._asdict() | {
             "operation": action.operation,
             "thread": context.thread,
+            "action": thread.numbers[position],
             "location": 0 if location is None else self.locations.index(location),
             "domain": self._domain(location) if has_domain else 0,
-            "order": rule.order,
-            "failure_order": rule.failure_order,
-            "position": position,
-            "follows": position if rule.queues else context.divide if rule.may_hold else 0,
-            "may_hold": rule.may_hold,
-            "may_read_old": rule.may_read_old,
-            "dependency": position in thread.dependencies,
+            "address": self._set(address.reads if address else 0),
+            "data": self._set(thread.compute(context, action.value).reads if action.value else 0),
+            "control": self._set(context.control),
+            "no_return": action.no_return,
+            "exchanges": action.exchanges,
+            "in_lock": action.kind in ("lock", "unlock"),
+            "decides": action.writes or action.register in after.carried,
+            "acquires": acquires,
             # With no grace period, a section is nothing that another thread could notice.
             "opens": thread.sections.get(position, 0) if self._has_grace_period else 0,
             "closes": thread.closes(context),
+            "carried": self._set(carried),
             "may_close": context.sections * ahead.rcu_unlock
             | self._srcu_sections * ahead.srcu_unlock,
+            "stores_ahead": ahead.stores,
+            "update_ahead": ahead.update,
+            "reads_ahead": ahead.reads,
             "loads_ahead": ahead.loads,
-            "dependency_ahead": ahead.dependency,
+            "loads_passing": 0 if acquires else after.unfenced,
+            "early_ahead": ahead.early,
             "section_ahead": ahead.section,
+            "order_ahead": ahead.order,
+            "mark_ahead": ahead.mark,
         }
 
     def _domain(self, srcu_struct: str | None) -> int:

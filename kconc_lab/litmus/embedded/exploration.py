@@ -23,28 +23,33 @@ def explore(test: Test, *, model: str = "oemu", progress: Progress | None = None
     engine = Engine(test, model, forgetful=True)
     states = [state for state, _ in endings(engine, progress)]
     crashed: list[FinalState] = []
-    meets_bad_pointer = any(context.fault == BAD_POINTER for context in engine.contexts)
+    meets_bad_pointer = any(context.fault == BAD_POINTER for context in engine.faults())
     if meets_bad_pointer and (checked := with_checked_pointers(test)):
         crashed = [state for state, _ in endings(Engine(checked, model, forgetful=True), progress)]
     notes, crashes = _faults(engine), crashes_in(test, crashed)
     return collect(test, model, states, notes=notes, crashes=crashes, undecided=bool(notes))
 
 
-def endings(engine: Engine, progress: Progress | None = None) -> Iterator[tuple[FinalState, Any]]:
-    """Yield each final state once, with the native explorer that is standing at it."""
+def endings(
+    engine: Engine, progress: Progress | None = None, *, early: bool = True
+) -> Iterator[tuple[FinalState, Any]]:
+    """Yield each final state once, with the native explorer that is standing at it.
+
+    Unless `early`, no store is made early.
+    """
     found: set[tuple[Value, ...]] = set()
-    yield from _search(engine, found, progress)
+    yield from _search(engine, found, progress, early)
     # Only a faulty test leaves a section open. Its grace periods need not have waited for that.
     while engine.machine.abandoned != engine.machine.unwaited:
         engine.machine.unwaited = engine.machine.abandoned
         engine.reset()
-        yield from _search(engine, found, progress)
+        yield from _search(engine, found, progress, early)
 
 
 def _search(
-    engine: Engine, found: set[tuple[Value, ...]], progress: Progress | None
+    engine: Engine, found: set[tuple[Value, ...]], progress: Progress | None, early: bool
 ) -> Iterator[tuple[FinalState, Any]]:
-    explorer, until = lib.explorer_new(engine.machine), 0
+    explorer, until = lib.explorer_new(engine.machine, early), 0
     if explorer == ffi.NULL:
         raise MemoryError
     try:
@@ -69,7 +74,7 @@ def _search(
 
 
 def _faults(engine: Engine) -> list[str]:
-    faults = {engine.describe_fault(c) for c in engine.contexts if c.fault == BAD_ARITHMETIC}
+    faults = {engine.describe_fault(c) for c in engine.faults() if c.fault == BAD_ARITHMETIC}
     return [
         f"In some runs {fault}. They have no final state, and are left out."
         for fault in sorted(faults)

@@ -5,31 +5,27 @@ the newest. A witness is beyond it if what the emulator keeps in order then form
 edges of that cycle that LKMM does not keep are the reason.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from kconc_lab.litmus.embedded.actions import Action
 from kconc_lab.litmus.embedded.engine import Engine
-from kconc_lab.litmus.exact import lowering as tags
+from kconc_lab.litmus.embedded.threads import Context, Datum
 from kconc_lab.litmus.exact.executions import Edge, Event, Execution, executions
 from kconc_lab.litmus.exact.search import Progress, exact_model
 from kconc_lab.litmus.goals import asking_for
 from kconc_lab.litmus.outcomes import Outcomes
-from kconc_lab.litmus.program import Place, Test
+from kconc_lab.litmus.program import Test
 from kconc_lab.litmus.reasons.basics import Basics
 from kconc_lab.litmus.reasons.lkmm import Lkmm
 from kconc_lab.litmus.reasons.relations import Path, Relation
-from kconc_lab.native._embedded import lib
 
 STATES_EXPLAINED = 3
 
-_NEVER_DELAYS_LOADS = "the emulator never moves a load after a later store"
 _SENTENCES = {
-    "load-store": _NEVER_DELAYS_LOADS,
-    "drain": "in the emulator {via} commits every earlier store at once",
-    "drain-close": "in the emulator the store has committed when {via} closes the version window",
-    "close": "in the emulator {via} closes the version window for every later load",
-    "dependency": "the emulator lets no later load be older than one that may give an address",
-    "claim": "in the emulator no other store can commit ahead of one that {via} has read",
+    "branch": "in the emulator a branch orders all later stores, as on Arm and RISC-V",
+    "plain": "the emulator keeps a dependency through a plain access, which a compiler may break",
+    "address": "the emulator makes no store early that rests on where {via} will go",
+    "outcome": "the emulator makes no store early that rests on whether {via} will write",
+    "section": "in the emulator a thread does its earlier loads before it enters {via}",
 }
 _ONE_HISTORY = (
     "it takes threads that disagree on the order of the stores to {locations}, and the emulator "
@@ -60,7 +56,7 @@ def describe_gaps(shown: Outcomes, allowed: Outcomes, progress: Progress | None)
 def _why(test: Test, state: str, progress: Progress | None) -> str:
     values = [cell.partition("=")[2] for cell in state.replace(";", " ").split()]
     if any(value[0].isalpha() and value not in test.memory for value in values):
-        return f"a value is copied round a cycle, out of thin air, and {_NEVER_DELAYS_LOADS}"
+        return "a value is copied round a cycle, out of thin air, which no CPU does"
     goal = asking_for(test, state).condition.proposition
     witness = next(executions(test, exact_model("lkmm"), goal, progress))
     return explain_witness(test, witness) or _NO_CYCLE
@@ -68,6 +64,21 @@ def _why(test: Test, state: str, progress: Progress | None) -> str:
 
 def explain_witness(test: Test, witness: Execution) -> str | None:
     """Say what keeps the emulator from one execution, if a cycle shows that anything does."""
+    if (obstacle := find_obstacle(test, witness)) is None:
+        return None
+    kind, cycle = obstacle
+    if kind == "history":
+        locations = sorted({edge.source.location for edge in cycle if edge.source.location})
+        return _ONE_HISTORY.format(locations=" and ".join(", ".join(locations).rsplit(", ", 1)))
+    edge = next(edge for edge in cycle if edge.kind == kind)
+    return (
+        f"it takes a reordering, such as P{edge.source.thread}'s {_name(edge.target)} "
+        f"before {_name(edge.source)}, and " + _SENTENCES[kind].format(via=_name(edge.via))
+    )
+
+
+def find_obstacle(test: Test, witness: Execution) -> tuple[str, Path] | None:
+    """Find the first kind of order that closes a cycle: "history", or a key of _SENTENCES."""
     x = Basics(witness)
     lkmm = Lkmm(x)
     # Only a strong fence makes a store visible before a later load.
@@ -75,21 +86,12 @@ def explain_witness(test: Test, witness: Execution) -> str | None:
     kept = (kept | lkmm.strong_fence.internal()).between(x.accesses, x.accesses)
     order = kept | x.rf.external() | x.co | x.fr | x.rmw
     if cycle := _find_cycle(x, order):
-        locations = sorted({edge.source.location for edge in cycle if edge.source.location})
-        return _ONE_HISTORY.format(locations=" and ".join(", ".join(locations).rsplit(", ", 1)))
-    ordered = {(source, target) for source, target, _ in order}
-    for extra in _extra_orders(test, x):
-        order |= extra.where(lambda source, target: (source, target) not in ordered)
+        return "history", cycle
+    for kind, extra in zip(_SENTENCES, _extra_orders(test, x, lkmm), strict=True):
+        ordered = {(source, target) for source, target, _ in order}
+        order |= Relation.of(edge for edge in extra if (edge.source, edge.target) not in ordered)
         if cycle := _find_cycle(x, order):
-            edge = max(
-                (edge for edge in cycle if edge.kind in _SENTENCES),
-                key=lambda edge: list(_SENTENCES).index(edge.kind),
-            )
-            return (
-                f"it takes a reordering, such as P{edge.source.thread}'s {_name(edge.target)} "
-                f"before {_name(edge.source)}, and "
-                + _SENTENCES[edge.kind].format(via=_name(edge.via))
-            )
+            return kind, cycle
     return None
 
 
@@ -97,47 +99,63 @@ def _name(event: Event | None) -> str:
     return f"{event.place.text} (line {event.place.line})" if event else ""
 
 
-def _extra_orders(test: Test, x: Basics) -> Iterator[Relation]:
-    """Yield what the emulator keeps in order within a thread, in the order of _SENTENCES."""
-    yield x.ordered("load-store", x.reads, x.writes)
-    barriers: dict[tuple[int, Place], int] = {}
-    dependencies: set[tuple[int, Place]] = set()
+def _extra_orders(test: Test, x: Basics, lkmm: Lkmm) -> Iterator[list[Edge]]:
+    """Yield what else the emulator may keep in order in a thread, in the order of _SENTENCES."""
+
+    def to_stores(kind: str, pairs: Iterable[tuple[Event, Event]]) -> list[Edge]:
+        return [
+            Edge(read, kind, store, start)
+            for read, start in pairs
+            for store in (start, *x.later[start])
+            if store in x.writes and store is not read
+        ]
+
+    branches, guards = _decisions(test, x)
+    copied = (x.depends("data") @ x.rf.internal()).plus()
+    branches += [
+        (first, at) for first, again, _ in copied for read, at in branches if read is again
+    ]
+    yield to_stores("branch", branches)
+    stored = (x.depends("addr") | x.depends("data")) @ x.rf.internal()
+    yield [Edge(read, "plain", again) for read, again, _ in stored]
+    yield to_stores("address", ((read, access) for read, access, _ in lkmm.addr))
+    yield to_stores("outcome", guards)
+    yield [
+        Edge(read, "section", access, lock)
+        for _, lock, _ in (x.sections() if x.grace_periods else ())
+        for read in _before(x, lock)
+        for access in x.later[lock]
+        if read in x.reads and access in x.accesses
+    ]
+
+
+def _decisions(test: Test, x: Basics) -> tuple[list[tuple[Event, Event]], ...]:
+    """Pair each read with the first access after a branch on it, and with each update it guards.
+
+    An execution has no event for a branch, so this runs its threads again.
+    """
+    branches, guards = [], []
     for number, thread in enumerate(Engine(test, "oemu").threads):
-        for position, action in enumerate(thread.code):
-            if isinstance(action, Action) and not action.reads and not action.writes:
-                barriers[number, action.place] = thread.rules[position].order
-            elif isinstance(action, Action) and action.order == "mb":
-                barriers[number, action.place] = lib.KCONC_MB
-            if position in thread.dependencies:
-                dependencies.add((number, action.place))
-    fences = {
-        event: barriers.get((event.thread, event.place), lib.KCONC_RELAXED)
-        for event in x.events
-        if event.kind == "F"
-    }
-    drains = {*x.tagged(tags.RELEASE), *(f for f in fences if lib.kconc_order_drains(fences[f]))}
-    closes = {*x.tagged(tags.ACQUIRE), *(f for f in fences if lib.kconc_order_closes(fences[f]))}
-    yield x.fenced("drain", x.writes, drains, x.writes)
-    # An update that releases commits the earlier stores before it reads.
-    drains |= {read for read, write in x.atomic_pairs if write in drains}
-    yield Relation.of(
-        Edge(write, "drain-close", read, close)
-        for write, drain, _ in x.ordered("po", x.writes, drains)
-        for close in (drain, *x.later[drain])
-        if close in closes
-        for read in x.later[close]
-        if read in x.reads
-    )
-    yield x.fenced("close", x.reads, closes, x.reads)
-    carriers = [read for read in x.reads if (read.thread, read.place) in dependencies]
-    yield x.ordered("dependency", carriers, x.reads)
-    yield Relation(
-        (rival, later, (Edge(own, "claim", later, read),))
-        for own, read, _ in x.rf.internal().between(x.writes, dict(x.atomic_pairs))
-        for rival, _, _ in x.co.external().between(x.writes, [own])
-        for later in x.later[read]
-        if later in x.writes or any(later in x.later[c] for c in closes & {read, *x.later[read]})
-    )
+        accesses = iter([event for event in x.accesses if event.thread == number])
+        reads: dict[int, Event] = {}
+        context: Context | None = thread.start()
+        control = 0
+        while context and (action := thread.action(context)):
+            control |= context.control
+            if not (action.reads or action.writes):
+                context = thread.perform(context, Datum(0)).context
+                continue
+            event, itself = next(accesses), 1 << thread.numbers[context.position]
+            reads[itself] = event
+            branches += [(read, event) for bit, read in reads.items() if bit & control]
+            if action.guard is not None and action.may_fail:
+                deciding = thread.compute(context, action.guard).reads | itself
+                guards += [(read, event) for bit, read in reads.items() if bit & deciding]
+            written, context = thread.perform(context, Datum(event.value or 0))
+            if action.reads and written is not None:
+                next(accesses)
+            control = 0
+    return branches, guards
 
 
 def _find_cycle(x: Basics, order: Relation) -> Path | None:

@@ -1,7 +1,7 @@
 """What a thread may still do from each position: one pass backwards, as jumps only go forward.
 
-This finds the dependencies. It also tells the search which differences between states can no
-longer matter.
+This tells the search which differences between states can no longer matter, and which moves are
+not worth trying. It may say too much, and decides no order.
 """
 
 from collections.abc import Mapping
@@ -16,17 +16,24 @@ from kconc_lab.native._embedded import lib
 Locations = Mapping[str | None, int]
 """The mask of each location, and under None, of all that a pointer may lead to."""
 
+_FROM_A_MARK = (lib.KCONC_BEFORE_ATOMIC, lib.KCONC_AFTER_ATOMIC, lib.KCONC_AFTER_SPINLOCK)
+
 
 class Ahead(NamedTuple):
-    """Locations are masks. The fields after the first three hold until the window next closes."""
+    """Locations are masks. The fields from `reads` on hold until the next full barrier."""
 
     live: frozenset[str]
+    carried: frozenset[str] = frozenset()  # These may reach an address, a store or a branch.
     rcu_unlock: bool = False
     srcu_unlock: bool = False
-    address_registers: frozenset[str] = frozenset()  # Their values may reach a load's address.
-    address_locations: int = 0  # So may values that the thread stores in these.
-    loads: int = 0
-    dependency: bool = False
+    stores: int = 0
+    update: bool = False
+    reads: int = 0
+    loads: int = 0  # Those that may be old.
+    unfenced: int = 0  # Those of them before the next smp_rmb().
+    early: bool = False
+    order: bool = False  # The time of one load may bind another.
+    mark: bool = False  # So may that of an access before some lock, atomic or barrier.
     section: bool = False
 
 
@@ -48,26 +55,30 @@ def location_masks(test: Test, codes: list[Code]) -> Locations:
 
 def look_ahead(
     code: Code, rules: Mapping[int, Rule], observed: frozenset[str], locations: Locations
-) -> tuple[list[Ahead], set[int]]:
-    """Describe each position and the end, and find the reads whose value may reach an address."""
-    ahead, dependencies = [Ahead(observed)] * (len(code) + 1), set()
+) -> list[Ahead]:
+    """Describe each position and the end."""
+    ahead = [Ahead(observed)] * (len(code) + 1)
+    fences_atomics = any(rule.order == lib.KCONC_BEFORE_ATOMIC for rule in rules.values())
     for position in reversed(range(len(code))):
         step, after = code[position], ahead[position + 1]
         if isinstance(step, Jump):
             ahead[position] = ahead[step.target]
         elif isinstance(step, Branch):
             either = Ahead._make(a | b for a, b in zip(after, ahead[step.otherwise], strict=True))  # type: ignore[operator]
-            ahead[position] = either._replace(live=either.live | _registers(step.condition))
+            names = _registers(step.condition)
+            ahead[position] = either._replace(
+                live=either.live | names, carried=either.carried | names
+            )
         elif isinstance(step, Assign):
             ahead[position] = after._replace(
                 live=_before_assignment(after.live, step),
-                address_registers=_before_assignment(after.address_registers, step),
+                carried=_before_assignment(after.carried, step),
             )
         else:
-            ahead[position], is_dependency = _before_action(step, rules[position], after, locations)
-            if is_dependency:
-                dependencies.add(position)
-    return ahead, dependencies
+            target = step.address.value if isinstance(step.address, Constant) else None
+            where = locations[target if isinstance(target, str) else None]
+            ahead[position] = _before_action(step, rules[position], after, where, fences_atomics)
+    return ahead
 
 
 def _registers(*expressions: Expression | None) -> frozenset[str]:
@@ -80,31 +91,29 @@ def _before_assignment(names: frozenset[str], step: Assign) -> frozenset[str]:
 
 
 def _before_action(
-    action: Action, rule: Rule, after: Ahead, locations: Locations
-) -> tuple[Ahead, bool]:
-    if lib.kconc_order_closes(rule.order) and (action.guard is None or action.waits):
-        after = Ahead(after.live, after.rcu_unlock, after.srcu_unlock)
-    target = action.address.value if isinstance(action.address, Constant) else None
-    where = locations[target if isinstance(target, str) else None]
+    action: Action, rule: Rule, after: Ahead, where: int, fences_atomics: bool
+) -> Ahead:
     operands = _registers(action.address, action.value, action.guard, action.result)
-    # A value also travels through a store that its own thread reads back.
-    reaches_address = action.register in after.address_registers or bool(
-        action.writes and where & after.address_locations
-    )
-    is_dependency = action.reads and reaches_address
-    address_registers = after.address_registers - {action.register}
-    if reaches_address:
-        address_registers |= operands
-    elif rule.may_read_old:
-        address_registers |= _registers(action.address)
-    ahead = Ahead(
+    is_update = action.reads and action.writes
+    lasting = Ahead(
         after.live - {action.register} | operands,
+        after.carried - {action.register} | operands,
         after.rcu_unlock or (action.closes and action.address is None),
         after.srcu_unlock or (action.closes and action.address is not None),
-        address_registers,
-        after.address_locations | (where if is_dependency else 0),
-        after.loads | (where if rule.may_read_old or is_dependency else 0),
-        after.dependency or is_dependency,
-        after.section or action.opens,
+        after.stores | where * action.writes,
+        after.update or is_update,
     )
-    return ahead, is_dependency
+    if rule.order == lib.KCONC_MB and not action.may_fail:
+        return lasting
+    mark = rule.order in _FROM_A_MARK or bool(rule.fences_from) or action.kind == "lock"
+    mark |= is_update and fences_atomics
+    order = mark or rule.order in (lib.KCONC_RMB, lib.KCONC_ACQUIRE)
+    return lasting._replace(
+        reads=after.reads | where * action.reads,
+        loads=after.loads | where * rule.may_read_old,
+        unfenced=0 if rule.order == lib.KCONC_RMB else after.unfenced | where * rule.may_read_old,
+        early=after.early or rule.may_be_early,
+        order=after.order or order or bool(_registers(action.address)),
+        mark=after.mark or mark,
+        section=after.section or action.opens,
+    )

@@ -32,10 +32,11 @@ class EmbeddedMachine:
         """Run the test once. With no schedule, the threads run one after another.
 
         There is a report if the run ends in the outcome that the test looks for, or cannot end.
+        A run that does not make an early store as the schedule gives it is void, and has none.
         """
         schedule = schedule or Schedule()
         stepper, turns = self._follow(scenario, schedule)
-        sites = sites_of(stepper.test)
+        sites, void = sites_of(stepper.test), stepper._session.is_void()
 
         def site(site_id: int) -> Site:
             if site_id not in sites:
@@ -48,15 +49,23 @@ class EmbeddedMachine:
             len(stepper.test.threads),
             turns.trace.decode(),
             site,
-            _report(stepper),
+            None if void else _report(stepper),
             turns.missed(),
             machine=f"the embedded machine, as {self.model}",
             source_lines=lambda file: scenario.source.split("\n"),
+            void=void,
         )
 
     def replay(self, scenario: Scenario, schedule: Schedule | None = None) -> Stepper:
         """Return a stepper at the end of a run, from where its moves can be undone."""
-        return self._follow(scenario, schedule or Schedule())[0]
+        stepper, _ = self._follow(scenario, schedule or Schedule())
+        if stepper._session.is_void():
+            raise InputError(
+                f"this run of {scenario.name} is void: a thread does not make an early store as "
+                "the schedule gives it, or may not make it so early. Leave that store out."
+            )
+        stepper._session.certify()
+        return stepper
 
     def find_site(self, scenario: Scenario, site: Site, finding: Finding | None = None) -> Site:
         """Find the counterpart of a site, even if lines have moved or the file has another name."""
@@ -75,6 +84,7 @@ class EmbeddedMachine:
             raise too_large(test, lib.KCONC_MAX_THREADS, "threads under a schedule")
         stepper = Stepper(test, model=self.model, without=schedule.without, added=schedule.added)
         _check_sites(scenario, schedule, test)
+        stepper._session.trust()
         turns = Turns(stepper._session, schedule)
         turns.run()
         return stepper, turns

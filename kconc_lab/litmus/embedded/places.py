@@ -54,7 +54,8 @@ def _first_of_each_line(actions: list[Action]) -> list[Action]:
 
 def _strengthened(action: Action, order: str) -> Action:
     both = _is_barrier(action) and not action.disabled and action.order != order
-    return replace(action, order="mb" if both else order, disabled=False, added=True)
+    order = "mb" if both else order
+    return replace(action, order=order, no_return=False, disabled=False, added=True)
 
 
 def _find(

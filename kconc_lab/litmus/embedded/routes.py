@@ -11,17 +11,23 @@ from kconc_lab.native._embedded import lib
 
 
 class Leg(NamedTuple):
-    """A thread's next step or, if `commit` names a location, its oldest held store to that."""
+    """A thread's next step or, if `commit` names a location, its oldest held store to that.
+
+    With `early`, the commit is of its next store there, which it has yet to reach.
+    """
 
     thread: int
     commit: str | None = None
     hold: bool = False
     age: int = 0
+    early: bool = False
 
 
-def find_route(engine: Engine, is_wanted: Callable[[FinalState], bool]) -> list[Leg] | None:
-    """Search for a run that ends in a wanted state."""
-    for state, explorer in endings(engine):
+def find_route(
+    engine: Engine, is_wanted: Callable[[FinalState], bool], *, early: bool
+) -> list[Leg] | None:
+    """Search for a run that ends in a wanted state. Unless `early`, it makes no store early."""
+    for state, explorer in endings(engine, early=early):
         if is_wanted(state):
             path = (lib.explorer_path(explorer, depth) for depth in count())
             return _legs(engine, list(takewhile(bool, path)))
@@ -29,25 +35,34 @@ def find_route(engine: Engine, is_wanted: Callable[[FinalState], bool]) -> list[
 
 
 def _legs(engine: Engine, path: list[Any]) -> list[Leg]:
-    """The search holds every store. Keep held only those that their thread steps past."""
-    legs = []
-    deferred: dict[int, int] = {}
+    """The search holds every store at once. Put each off, and hold only those that are passed."""
+    legs: list[Leg] = []
     nodes = list(engine.start)
+    # For each thread, its stores that nobody has seen yet, with None for a barrier among them.
+    unseen: list[list[int | None]] = [[] for _ in nodes]
+
+    def catch_up(thread: int, steps: int) -> None:
+        legs.extend(Leg(thread, hold=tag is not None) for tag in unseen[thread][:steps])
+        del unseen[thread][:steps]
+
     for move in path:
-        thread, is_commit = move.thread, move.edge == lib.MACHINE_NONE
-        if thread in deferred:
-            is_direct = is_commit and deferred[thread] == move.tag
-            legs.append(Leg(thread, hold=not is_direct))
-            del deferred[thread]
-            if is_direct:
-                continue
-        if is_commit:
-            legs.append(Leg(thread, engine.locations[engine.machine.node[move.tag].location]))
-            continue
-        action = engine.action(nodes[thread])
-        if move.hold and action and action.kind in ("store", "unlock"):
-            deferred[thread] = nodes[thread]
-        else:
-            legs.append(Leg(thread, hold=bool(move.hold), age=move.age))
-        nodes[thread] = engine.machine.edge[move.edge].next
+        thread, node = move.thread, engine.machine.node[nodes[move.thread]]
+        behind = unseen[thread]
+        if move.kind == lib.MOVE_COMMIT and move.tag in behind:
+            catch_up(thread, behind.index(move.tag))
+            behind[0] = None
+        elif move.kind in (lib.MOVE_COMMIT, lib.MOVE_EARLY):
+            is_early = move.kind == lib.MOVE_EARLY
+            catch_up(thread, len(behind) * is_early)
+            legs.append(Leg(thread, engine.locations[move.location], early=is_early))
+        elif move.kind == lib.MOVE_STEP:
+            nodes[thread] = engine.machine.edge[move.edge].next
+            if node.operation == lib.DO_STORE and move.hold:
+                behind.append(node.action)
+            elif node.operation == lib.DO_BARRIER and not node.opens | node.closes:
+                behind.append(None)
+            else:
+                catch_up(thread, len(behind))
+                legs.append(Leg(thread, hold=bool(move.hold), age=move.age))
+        catch_up(thread, len(list(takewhile(lambda tag: tag is None, behind))))
     return legs

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import takewhile
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.views import Move, State
@@ -67,7 +68,8 @@ class Stepper:
     def step(self, thread: int, *, hold: bool = False, age: int = 0) -> Move:
         """Execute a thread's next statement, holding its store or reading `age` versions back.
 
-        Under TSO and PSO, a store that may not overtake a held one is held too.
+        A store that is not held first commits the held ones that it must follow. Under TSO and PSO
+        it is held behind them instead.
         """
         steps = self._session.steps(self._checked(thread))
         if not steps:
@@ -76,10 +78,8 @@ class Stepper:
         for move in steps:
             if move.age == age and (move.hold or not hold):
                 return self.take(move)
-        has_age = any(move.age == age for move in steps)
-        reason = "it makes no store that can be held" if has_age else self._why_not(steps[0], age)
         raise InputError(
-            f"P{thread} cannot do that at {steps[0].statement}: {reason}. "
+            f"P{thread} cannot do that at {steps[0].statement}: {self._why_not(steps, age)}. "
             f"Choose from: {'; '.join(map(str, steps))}."
         )
 
@@ -89,13 +89,34 @@ class Stepper:
             if location in (None, move.location):
                 return self.take(move)
         held = [store.location for store in self.state.threads[thread].buffer]
-        if location in held:
+        if not held or location not in (None, *held):
+            where = f" to {location}" if location else ""
+            raise InputError(f"P{thread} holds no store{where}. Step a store with hold=True first.")
+        location = location or held[0]
+        if reason := self._session.why_refused(thread, commit=location):
             raise InputError(
-                f"under {self.model.upper()}, P{thread}'s store to {location} waits for an "
-                f"earlier one. Commit its store to {held[0]} first."
+                f"P{thread}'s store to {location} cannot commit yet: {reason}. "
+                "Choose another move, or undo."
             )
+        raise InputError(
+            f"under {self.model.upper()}, P{thread}'s store to {location} waits for an "
+            f"earlier one. Commit its store to {held[0]} first."
+        )
+
+    def store_early(self, thread: int, location: str | None = None) -> Move:
+        """Commit a store before a load that the thread has yet to do.
+
+        It is the thread's first that can go early, or its first to one location.
+        """
+        for move in self._session.early_stores(self._checked(thread)):
+            if location in (None, move.location):
+                return self.take(move)
+        if self.model != "oemu":
+            reason = f"under {self.model.upper()} no store passes a load. Step as oemu"
+        else:
+            reason = self._session.why_not_early(thread, location)
         where = f" to {location}" if location else ""
-        raise InputError(f"P{thread} holds no store{where}. Step a store with hold=True first.")
+        raise InputError(f"P{thread} cannot store{where} early: {reason}.")
 
     def undo(self) -> Move:
         """Take back the last move, and return it."""
@@ -149,14 +170,20 @@ class Stepper:
         return True
 
     def _restart_for(self, test: Test, is_wanted: Callable[[FinalState], bool]) -> list[Leg] | None:
-        engine = Engine(test, self.model, self.without, self.added, forgetful=True)
-        if (route := find_route(engine, is_wanted)) is not None:
-            self._session.restart(engine.machine.unwaited)
-        return route
+        """Find a route that reorders nothing, or else one that makes no store early, if any."""
+        searches = [("sc", False), (self.model, False), (self.model, self.model == "oemu")]
+        for model, early in dict.fromkeys(searches):
+            engine = Engine(test, model, self.without, self.added, forgetful=True)
+            if (route := find_route(engine, is_wanted, early=early)) is not None:
+                self._session.restart(engine.machine.unwaited)
+                return route
+        return None
 
     def _follow(self, leg: Leg) -> None:
         if leg.commit is None:
             self.step(leg.thread, hold=leg.hold, age=leg.age)
+        elif leg.early:
+            self.store_early(leg.thread, leg.commit)
         else:
             self.commit(leg.thread, leg.commit)
 
@@ -166,11 +193,22 @@ class Stepper:
             raise InputError(f"{self.test.name} has no thread {thread!r}: choose 0 to {last}.")
         return thread
 
-    def _why_not(self, step: Move, age: int) -> str:
+    def _why_not(self, steps: list[Move], age: int) -> str:
+        step = steps[0]
+        if any(move.age == age for move in steps):
+            held = "its store has committed already" if step.early else None
+            return held or "it makes no store that can be held"
         if step.read is None or step.location is None:
             return "it reads nothing"
-        versions = self.state.history[step.location]
+        if reason := self._session.why_refused(step.thread, age):
+            return reason
+        state = self.state
+        owed = [store.statement for store in state.threads[step.thread].early]
+        versions = list(takewhile(lambda v: v.store not in owed, state.history[step.location]))
         if age not in range(len(versions)):
             return f"{step.location} has no version of age {age}"
-        reason = versions[-1 - age].out_of_reach.get(step.thread)
-        return reason or "an update that writes reads only the newest version"
+        if reason := versions[-1 - age].out_of_reach.get(step.thread):
+            return reason
+        if step.statement.site.kind == "rcu_lock":
+            return "an SRCU index is never old"
+        return "only an update that fails, with no barrier before it, reads an old version"

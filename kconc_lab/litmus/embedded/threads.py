@@ -25,11 +25,15 @@ class Datum(NamedTuple):
     """A value, with marks that spread to whatever is computed from it.
 
     There is a mark for each SRCU section, as LKMM pairs a lock with the unlock that gets its
-    index, and one for a result that is undefined.
+    index, and one for a result that is undefined. `reads` spread too: they are the actions that
+    it depends on, as a mask. Those in `nested` count only for a branch, which depends on the
+    operands of the accesses in its condition.
     """
 
     value: Value
     marks: int = 0
+    reads: int = 0
+    nested: int = 0
 
     @property
     def defined(self) -> bool:
@@ -43,7 +47,7 @@ class Context(NamedTuple):
     position: int
     registers: frozenset[tuple[str, Datum]]
     sections: int = 0  # The RCU sections that it is in.
-    divide: int = 0  # The position of its last barrier that divides stores.
+    control: int = 0  # The reads that have decided a branch since its last action.
     fault: str = ""
 
 
@@ -59,7 +63,10 @@ class _Fault(Exception):
 
 
 class Interpreter:
-    """Runs one thread. A `forgetful` one drops registers that no longer matter."""
+    """Runs one thread. A `forgetful` one drops registers that no longer matter.
+
+    `numbers` gives each action's number in the whole test, by its position.
+    """
 
     def __init__(
         self,
@@ -68,17 +75,19 @@ class Interpreter:
         code: Code,
         model: str,
         locations: Locations,
+        first_action: int,
         first_section: int,
         forgetful: bool,
     ) -> None:
         self.code, self._number, self._test, self._forgetful = code, number, test, forgetful
         actions = {at: step for at, step in enumerate(code) if isinstance(step, Action)}
         self.rules = {at: rule_for(action, model) for at, action in actions.items()}
+        self.numbers = {at: first_action + index for index, at in enumerate(actions)}
         opening = [at for at, action in actions.items() if action.opens]
         self.sections = {at: 1 << first_section + index for index, at in enumerate(opening)}
         self.srcu_sections = sum(self.sections[at] for at in opening if actions[at].reads)
         self._observed = frozenset(observed_registers(test, number))
-        self.ahead, self.dependencies = look_ahead(code, self.rules, self._observed, locations)
+        self.ahead = look_ahead(code, self.rules, self._observed, locations)
 
     def start(self) -> Context:
         """Run to the first action."""
@@ -100,8 +109,12 @@ class Interpreter:
         action, position = self.action(context), context.position
         assert action is not None
         registers = dict(context.registers)
-        operands = registers | {OLD.name: read}
-        written = None if action.value is None else _compute(action.value, operands)
+        itself = 1 << self.numbers[position]
+        operands = registers | {OLD.name: read._replace(reads=itself)}
+        stored = Datum(0) if action.value is None else _compute(action.value, operands)
+        # In memory a dependency is a time, which the memory model keeps.
+        marks = stored.marks & _UNDEFINED if action.closes else stored.marks
+        written = Datum(stored.value, marks) if action.writes else None
         if action.guard is not None:
             guard = _compute(action.guard, operands)
             if not guard.defined:
@@ -111,15 +124,19 @@ class Interpreter:
                     return Effect(None, None)
                 written = None
         if action.register is not None:
-            value, marks = _compute(action.result, operands)
-            registers[action.register] = Datum(value, marks | self.sections.get(position, 0))
-        if action.closes and written is not None:
-            written = Datum(written.value, written.marks & _UNDEFINED)
+            value, marks, _, _ = _compute(action.result, operands)
+            # LKMM ties the result of arithmetic to its operand, even if it is the old value.
+            is_arithmetic = action.guard is None and not action.exchanges
+            registers[action.register] = Datum(
+                value,
+                marks | self.sections.get(position, 0),
+                itself | stored.reads * is_arithmetic,
+                _nested_in(action, operands),
+            )
         sections = context.sections
         if action.address is None:
             sections = sections & ~self.closes(context) | self.sections.get(position, 0)
-        divide = position if self.rules[position].divides else context.divide
-        after = context._replace(position=position + 1, sections=sections, divide=divide)
+        after = context._replace(position=position + 1, sections=sections)
         return Effect(written, self._run(after, registers))
 
     def closes(self, context: Context) -> int:
@@ -132,17 +149,23 @@ class Interpreter:
         return 1 << context.sections.bit_length() >> 1
 
     def _run(self, context: Context, registers: dict[str, Datum]) -> Context:
-        position, fault = context.position, ""
+        position, control, fault = context.position, 0, ""
         try:
             while position < len(self.code) and not isinstance(step := self.code[position], Action):
-                position = _follow(step, position, registers)
+                position, decided_by = _follow(step, position, registers)
+                control |= decided_by
             for datum in self._needed(position, registers):
                 _require(datum)
         except _Fault as error:
             fault = str(error)
-        live = self.ahead[position].live
-        kept = (item for item in registers.items() if item[0] in live or not self._forgetful)
-        return context._replace(position=position, registers=frozenset(kept), fault=fault)
+        ahead = self.ahead[position]
+        kept = frozenset(
+            (name, datum if name in ahead.carried else Datum(datum.value, datum.marks))
+            for name, datum in registers.items()
+            if name in ahead.live or not self._forgetful
+        )
+        control *= position < len(self.code)
+        return Context(context.thread, position, kept, context.sections, control, fault)
 
     def _needed(self, position: int, registers: Mapping[str, Datum]) -> Iterator[Datum]:
         if position == len(self.code):
@@ -153,14 +176,28 @@ class Interpreter:
                 raise _Fault(BAD_POINTER)
 
 
-def _follow(step: Assign | Branch | Jump, position: int, registers: dict[str, Datum]) -> int:
+def _follow(
+    step: Assign | Branch | Jump, position: int, registers: dict[str, Datum]
+) -> tuple[int, int]:
+    """Give the next position, and the reads that decided it."""
     if isinstance(step, Jump):
-        return step.target
+        return step.target, 0
     if isinstance(step, Assign):
-        registers[step.register] = _compute(step.value, registers)
-    elif _require(_compute(step.condition, registers)) == 0:
-        return step.otherwise
-    return position + 1
+        registers[step.register] = _compute(step.value, registers)._replace(nested=0)
+        return position + 1, 0
+    condition = _compute(step.condition, registers)
+    target = step.otherwise if _require(condition) == 0 else position + 1
+    return target, condition.reads | condition.nested
+
+
+def _nested_in(action: Action, registers: Mapping[str, Datum]) -> int:
+    """Give the reads behind the operands of an access that is part of a larger expression."""
+    nested = 0
+    if action.register and action.register.startswith("%") and action.kind != "lock":
+        for operand in filter(None, (action.address, action.value, action.guard)):
+            datum = _compute(operand, registers)
+            nested |= datum.reads | datum.nested
+    return nested
 
 
 def _require(datum: Datum) -> Value:
@@ -170,11 +207,12 @@ def _require(datum: Datum) -> Value:
 
 
 def _compute(expression: Expression, registers: Mapping[str, Datum]) -> Datum:
-    values, marks = {}, 0
+    values, marks, reads, nested = {}, 0, 0, 0
     for name in registers_of(expression) & registers.keys():
-        values[name] = registers[name].value
-        marks |= registers[name].marks
+        datum = registers[name]
+        values[name] = datum.value
+        marks, reads, nested = marks | datum.marks, reads | datum.reads, nested | datum.nested
     try:
-        return Datum(evaluate(expression, values), marks)
+        return Datum(evaluate(expression, values), marks, reads, nested)
     except UndefinedValue:
-        return Datum(0, marks | _UNDEFINED)
+        return Datum(0, marks | _UNDEFINED, reads, nested)

@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from kconc_lab.core.errors import InputError
-from kconc_lab.core.schedule import END, Directive, Point, Schedule
+from kconc_lab.core.schedule import END, Directive, EarlyStore, Point, Schedule
 from kconc_lab.core.views import Move
+from kconc_lab.litmus.embedded.actions import WORD_BYTES
 from kconc_lab.litmus.embedded.session import Session
+from kconc_lab.litmus.embedded.threads import Datum
 from kconc_lab.litmus.embedded.trace import Trace
 from kconc_lab.native._trace import ffi, lib
 from kconc_lab.native.directives import (
@@ -50,7 +52,10 @@ class Turns:
         while True:
             target, reason = next(self._threads[thread])
             if reason == "fault":
-                return
+                # It is a fault only if every early store is then made.
+                if not self._session.is_void():
+                    return
+                reason = "finished"
             if reason == "finished":
                 del self._threads[thread]
             if target is None:
@@ -80,10 +85,14 @@ class Turns:
             while (action := session.next_action(thread)) and action.is_added_barrier:
                 self._take(session.steps(thread)[0])
             assert action is not None
+            for trigger in self._due(thread, action.site, lib.KCONC_EARLY_BEFORE):
+                self._store_early(trigger.argument, thread)
             while not (steps := session.steps(thread)):
                 self._drain(thread)
                 yield None, "slept" if action.order == "grace_period" else "spun"
-            self._take(self._choose(steps, thread, action.site))
+            self._take(move := self._choose(steps, thread, action.site))
+            for early in self._due(thread, action.site, lib.KCONC_EARLY) if move.early else ():
+                early.enforced = not session.engine.machine.memory.broke_early
             yield from self._switch(thread, action.site, lib.KCONC_SWITCH_AFTER)
         if session.engine.context(thread).fault:
             yield None, "fault"
@@ -136,7 +145,51 @@ class Turns:
         return move
 
     def _take(self, move: Move) -> None:
-        self.trace.record(self._session.take(move))
+        raw = self._session.offered[move]
+        if move.written is not None and not (move.commit or move.hold or move.early):
+            raw.undisturbed = self._is_undisturbed(move)
+        self.trace.record(self._session.force(raw))
+
+    def _store_early(self, index: int, running: int) -> None:
+        """Make the store of a directive, if its thread is still on the way there."""
+        session, early = self._session, self._directives[index].origin
+        assert isinstance(early, EarlyStore)
+        engine, point, machine = session.engine, early.point, session.engine.machine
+        base = self.trace.pointer_at(early.base) if early.base else 0
+        access = session.next_action(running)
+        if base is None or not access or access.address is None or early.size != WORD_BYTES:
+            return
+        location = engine.locations[machine.node[machine.at[running]].location]
+        target = self.trace.value(self.trace.word(location) + early.offset)
+        if not isinstance(target, str) or not session.next_action(point.thread):
+            return
+        value = engine.name(Datum(self.trace.value(base + early.value)))
+        for number in range(machine.node[machine.at[point.thread]].action, len(engine.actions)):
+            thread, action = engine.actions[number]
+            if (
+                Point(thread, action.site) == point
+                and action.writes
+                and session.may_be_early(number)
+            ):
+                raw = engine.early_store(number, engine.locations.index(target), value)
+                self.trace.record(session.force(raw))
+
+    def _is_undisturbed(self, store: Move) -> bool:
+        """Whether the location is untouched since the thread's oldest early store was made."""
+        owed = [early.statement for early in self._session.inspector.owed(store.thread)]
+        if not owed:
+            return False
+        records = iter(self._session.records)
+        next(record for record in records if record.move.statement == owed[0])
+        for record in records:
+            move, site = record.move, record.move.statement.site
+            is_own = move.thread == store.thread
+            # Its own marked load stays before it, and may be later than the early store.
+            if move.location == store.location and (
+                not is_own or (site.kind == "load" and site.order != "plain")
+            ):
+                return False
+        return True
 
     def _drain(self, thread: int) -> None:
         while commits := self._session.commits(thread):

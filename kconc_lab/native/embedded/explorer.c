@@ -1,6 +1,8 @@
 /* A depth-first search of the machine's states, which visits each once. */
 #include "state.h"
 
+#include <string.h>
+
 /* Both `first` and `snapshot` are offsets into the explorer's stacks. */
 struct frame {
 	size_t first, snapshot, snapshot_end;
@@ -9,9 +11,11 @@ struct frame {
 
 struct explorer {
 	struct machine *machine;
-	bool arrived; /* The machine is in a new state, whose moves have yet to be listed. */
+	bool stores_early;
+	bool arrived; /* The machine is in a state that has yet to be looked at. */
 	int depth;
-	struct frame frame[MACHINE_STEPS + KCONC_HISTORY_WORDS + 1];
+	/* Each action may be waited at, and each thread may wait again after each commit. */
+	struct frame frame[2 * MACHINE_STEPS + (KCONC_MEMORY_THREADS + 1) * KCONC_HISTORY_WORDS + 1];
 	struct machine_move *moves;
 	char *snapshots;
 	size_t move_room, snapshot_room;
@@ -19,12 +23,13 @@ struct explorer {
 	size_t seen_room, visited;
 };
 
-struct explorer *explorer_new(struct machine *machine)
+struct explorer *explorer_new(struct machine *machine, bool stores_early)
 {
 	struct explorer *explorer = calloc(1, sizeof(*explorer));
 
 	if (explorer) {
 		explorer->machine = machine;
+		explorer->stores_early = stores_early;
 		explorer->arrived = true;
 	}
 	return explorer;
@@ -38,15 +43,13 @@ void explorer_free(struct explorer *explorer)
 	free(explorer);
 }
 
-static bool insert(uint64_t *table, size_t room, uint64_t fingerprint)
+static uint64_t *slot_of(uint64_t *table, size_t room, uint64_t fingerprint)
 {
 	size_t slot = (size_t)fingerprint & (room - 1);
 
-	for (; table[slot]; slot = (slot + 1) & (room - 1))
-		if (table[slot] == fingerprint)
-			return false;
-	table[slot] = fingerprint;
-	return true;
+	while (table[slot] && table[slot] != fingerprint)
+		slot = (slot + 1) & (room - 1);
+	return &table[slot];
 }
 
 static bool grow_seen(struct explorer *explorer)
@@ -58,59 +61,14 @@ static bool grow_seen(struct explorer *explorer)
 		return false;
 	for (size_t slot = 0; slot < explorer->seen_room; slot++)
 		if (explorer->seen[slot])
-			insert(table, room, explorer->seen[slot]);
+			*slot_of(table, room, explorer->seen[slot]) = explorer->seen[slot];
 	free(explorer->seen);
 	explorer->seen = table;
 	explorer->seen_room = room;
 	return true;
 }
 
-/* Whether a move is only a shorthand for commits, which are moves of their own, and a step. */
-static bool is_compound(const struct machine *machine, const struct machine_move *move)
-{
-	const struct machine_node *node = node_of(machine, move->thread);
-
-	if (move->edge == MACHINE_NONE)
-		return false;
-	if (move->claims || (machine->edge[move->edge].writes && node->may_hold && !move->hold))
-		return true;
-	return machine->memory.views[move->thread].held_count &&
-	       kconc_order_drains(order_of(machine, move));
-}
-
-/* Whether no other thread can tell when a step is taken, and waiting could only narrow a window. */
-static bool is_private(const struct machine *machine, const struct machine_move *move)
-{
-	const struct machine_node *node = node_of(machine, move->thread);
-
-	if (move->edge == MACHINE_NONE)
-		return false;
-	switch (node->operation) {
-	case DO_STORE: return move->hold;
-	case DO_BARRIER: return !node->opens;
-	case DO_END_GRACE: return !(machine->awaited[move->thread] & sections_unsettled(machine));
-	default: return false;
-	}
-}
-
-/* Keep enough of the listed moves to reach every final state, and return how many. */
-static int choose_moves(const struct machine *machine, int count, struct machine_move *kept)
-{
-	int chosen = 0;
-
-	for (const struct machine_move *move = machine->move; count--; move++) {
-		if (is_compound(machine, move))
-			continue;
-		if (is_private(machine, move)) {
-			kept[0] = *move;
-			return 1;
-		}
-		kept[chosen++] = *move;
-	}
-	return chosen;
-}
-
-static bool push(struct explorer *explorer, int count)
+static bool push(struct explorer *explorer, const struct machine_move *chosen, int count)
 {
 	struct frame *frame = &explorer->frame[explorer->depth];
 	struct machine_move *moves;
@@ -129,7 +87,8 @@ static bool push(struct explorer *explorer, int count)
 		return false;
 	explorer->snapshots = snapshots;
 
-	frame->count = choose_moves(explorer->machine, count, moves + frame->first);
+	memcpy(moves + frame->first, chosen, (size_t)count * sizeof(*moves));
+	frame->count = count;
 	frame->taken = 0;
 	if (frame->count > 1)
 		frame->snapshot_end += state_save(explorer->machine, snapshots + frame->snapshot);
@@ -145,27 +104,66 @@ static bool all_ended(const struct machine *machine)
 	return true;
 }
 
-int explorer_run(struct explorer *explorer, size_t until)
+static int status_of(int failure)
+{
+	return failure == MACHINE_WANTS_EDGE ? EXPLORER_WANTS_EDGE : EXPLORER_NO_MEMORY;
+}
+
+static void note_arrival(struct machine *machine, bool is_stuck)
+{
+	for (int thread = 0; thread < machine->threads; thread++) {
+		machine->node[machine->at[thread]].reached = true;
+		/* In a deadlock there is no telling whether the open sections would end. */
+		if (is_stuck)
+			machine->abandoned |= machine->awaited[thread] & machine->open;
+	}
+	if (machine->open)
+		machine->abandoned |= machine->open & ~sections_closable(machine);
+}
+
+/* Push the moves of the present state, unless it is known or leads nowhere. */
+static int expand(struct explorer *explorer)
 {
 	struct machine *machine = explorer->machine;
+	struct machine_move step;
+	uint64_t fingerprint, *slot;
+	int count;
 
+	if (machine->memory.broke_early || waits_in_vain(machine))
+		return EXPLORER_PAUSED;
+	count = choose_private_step(machine, &step);
+	if (count < 0)
+		return status_of(count);
+	if (count)
+		return push(explorer, &step, 1) ? EXPLORER_PAUSED : EXPLORER_NO_MEMORY;
+	if (2 * explorer->visited >= explorer->seen_room && !grow_seen(explorer))
+		return EXPLORER_NO_MEMORY;
+	fingerprint = state_fingerprint(machine);
+	slot = slot_of(explorer->seen, explorer->seen_room, fingerprint);
+	count = *slot ? false : machine_can_settle(machine);
+	if (!count)
+		return EXPLORER_PAUSED;
+	if (count > 0)
+		count = choose_moves(machine, explorer->stores_early);
+	if (count < 0)
+		return status_of(count);
+	*slot = fingerprint;
+	explorer->visited++;
+	note_arrival(machine, !count && !machine->waiting);
+	if (!count)
+		return all_ended(machine) ? EXPLORER_FOUND : EXPLORER_PAUSED;
+	return push(explorer, machine->move, count) ? EXPLORER_PAUSED : EXPLORER_NO_MEMORY;
+}
+
+int explorer_run(struct explorer *explorer, size_t until)
+{
 	while (explorer->visited < until) {
+		int status = explorer->arrived ? expand(explorer) : EXPLORER_PAUSED;
 		struct frame *frame;
 
-		if (explorer->arrived) {
-			int count = machine_list_moves(machine);
-
-			if (count == MACHINE_NONE)
-				return EXPLORER_WANTS_EDGE;
-			explorer->arrived = false;
-			if (!count && all_ended(machine))
-				return EXPLORER_FOUND;
-			/* In a deadlock there is no telling whether the open sections would end. */
-			for (int thread = 0; !count && thread < machine->threads; thread++)
-				machine->abandoned |= machine->awaited[thread] & machine->open;
-			if (!push(explorer, count))
-				return EXPLORER_NO_MEMORY;
-		}
+		explorer->arrived = status == EXPLORER_WANTS_EDGE;
+		if (status != EXPLORER_PAUSED)
+			return status;
 		if (!explorer->depth)
 			return EXPLORER_DONE;
 		frame = &explorer->frame[explorer->depth - 1];
@@ -173,16 +171,10 @@ int explorer_run(struct explorer *explorer, size_t until)
 			explorer->depth--;
 			continue;
 		}
-		if (2 * explorer->visited >= explorer->seen_room && !grow_seen(explorer))
-			return EXPLORER_NO_MEMORY;
 		if (frame->taken)
-			state_restore(machine, explorer->snapshots + frame->snapshot);
-		machine_take(machine, &explorer->moves[frame->first + (size_t)frame->taken++]);
-		if (machine->open)
-			machine->abandoned |= machine->open & ~sections_closable(machine);
-		explorer->arrived =
-			insert(explorer->seen, explorer->seen_room, state_fingerprint(machine));
-		explorer->visited += explorer->arrived;
+			state_restore(explorer->machine, explorer->snapshots + frame->snapshot);
+		machine_take(explorer->machine, &explorer->moves[frame->first + (size_t)frame->taken++]);
+		explorer->arrived = true;
 	}
 	return EXPLORER_PAUSED;
 }

@@ -1,22 +1,31 @@
-/* What can happen next, and making it happen. */
+/* The machine's parts, and making a move happen. */
 #include "state.h"
 
-struct machine *machine_new(int threads, int locations, int sections)
+struct machine *machine_new(int threads, int locations, int sections, int actions)
 {
 	struct machine *machine = calloc(1, sizeof(*machine));
 
-	if (machine) {
-		machine->threads = threads;
-		machine->locations = locations;
-		machine->sections = sections;
-	}
-	return machine;
+	if (!machine)
+		return NULL;
+	machine->threads = threads;
+	machine->locations = locations;
+	machine->sections = sections;
+	machine->actions = actions;
+	/* A trial takes each action once at most, and is nested in a few others. */
+	machine->top = machine->stack = malloc((size_t)(actions + threads + 4) * sizeof(*machine));
+	if (machine->stack)
+		return machine;
+	free(machine);
+	return NULL;
 }
 
 void machine_free(struct machine *machine)
 {
 	free(machine->node);
 	free(machine->edge);
+	free(machine->member);
+	free(machine->move);
+	free(machine->stack);
 	free(machine);
 }
 
@@ -47,10 +56,36 @@ int machine_add_edge(struct machine *machine, int from, const struct machine_edg
 	return machine->edges++;
 }
 
+int machine_add_set(struct machine *machine, const int *actions, int count)
+{
+	int set = machine->members;
+	int *all = with_room(machine->member, &machine->member_room, (size_t)(set + count) + 1,
+			     sizeof(*all));
+
+	if (!all)
+		return MACHINE_NONE;
+	machine->member = all;
+	while (count--)
+		all[machine->members++] = *actions++;
+	all[machine->members++] = MACHINE_NONE;
+	return set;
+}
+
+uint32_t machine_time_of(const struct machine *machine, int set)
+{
+	uint32_t time = 0;
+
+	for (const int *read = &machine->member[set]; *read != MACHINE_NONE; read++)
+		if (machine->read_time[*read] > time)
+			time = machine->read_time[*read];
+	return time;
+}
+
 void machine_reset(struct machine *machine, const int *nodes, const uint32_t *values)
 {
 	kconc_memory_init(&machine->memory);
 	machine->open = machine->outlived = 0;
+	machine->waiting = machine->woken = 0;
 	for (int location = 0; location < machine->locations; location++)
 		machine->words[location] = values[location];
 	for (int thread = 0; thread < machine->threads; thread++) {
@@ -72,8 +107,8 @@ uint64_t sections_behind(const struct machine *machine, int thread, uint32_t tag
 		int end = machine->closed_at[section];
 
 		if (end != MACHINE_NONE && machine->node[end].thread == thread &&
-		    machine->node[end].position >= machine->node[tag].position)
-			sections |= (uint64_t)1 << section;
+		    machine->node[end].action >= (int)tag)
+			sections |= bit_at(section);
 	}
 	return sections;
 }
@@ -87,9 +122,9 @@ uint64_t sections_closable(const struct machine *machine)
 	return sections;
 }
 
-uint64_t sections_unsettled(const struct machine *machine)
+uint64_t sections_draining(const struct machine *machine)
 {
-	uint64_t sections = sections_closable(machine);
+	uint64_t sections = 0;
 
 	for (int thread = 0; thread < machine->threads; thread++) {
 		const struct kconc_view *view = &machine->memory.views[thread];
@@ -98,6 +133,31 @@ uint64_t sections_unsettled(const struct machine *machine)
 			sections |= sections_behind(machine, thread, view->held[0].tag);
 	}
 	return sections;
+}
+
+uint64_t sections_unsettled(const struct machine *machine)
+{
+	return machine->sections ? sections_closable(machine) | sections_draining(machine) : 0;
+}
+
+uint64_t locations_held(const struct machine *machine, int thread)
+{
+	const struct kconc_view *view = &machine->memory.views[thread];
+	uint64_t locations = 0;
+
+	for (uint32_t index = 0; index < view->held_count; index++)
+		locations |= bit_at(location_of(machine, &view->held[index]));
+	return locations;
+}
+
+const struct kconc_version *owed_store(const struct machine *machine, int thread, uint32_t tag)
+{
+	const struct kconc_view *view = &machine->memory.views[thread];
+
+	for (uint32_t index = 0; index < view->early_count; index++)
+		if (view->early[index].piece.tag == tag)
+			return &view->early[index];
+	return NULL;
 }
 
 static struct kconc_access access_to(struct machine *machine, int thread, int location)
@@ -110,179 +170,80 @@ static struct kconc_access access_to(struct machine *machine, int thread, int lo
 	};
 }
 
-static struct kconc_read look(struct machine *machine, int thread, int location, uint32_t age,
-			      uint64_t *value)
+struct kconc_access access_at(struct machine *machine, int thread, enum kconc_order order)
 {
-	struct kconc_access load = access_to(machine, thread, location);
+	const struct machine_node *node = node_of(machine, thread);
+	struct kconc_access access = access_to(machine, thread, node->location);
+
+	access.order = order;
+	access.tag = (uint32_t)node->action;
+	access.after = machine_time_of(machine, node->address);
+	access.data = machine_time_of(machine, node->data);
+	access.atomic = node->operation == DO_UPDATE;
+	access.no_return = node->no_return;
+	access.exchanges = node->exchanges;
+	access.in_lock = node->in_lock;
+	return access;
+}
+
+struct kconc_read look_at(struct machine *machine, const struct kconc_access *load, uint32_t age,
+			  uint64_t *value)
+{
 	struct kconc_read read;
 
-	kconc_memory_resume(&machine->memory, thread);
-	read = kconc_memory_look(&machine->memory, &load, age, value);
-	kconc_memory_park(&machine->memory, thread);
+	kconc_memory_resume(&machine->memory, load->thread);
+	read = kconc_memory_look(&machine->memory, load, age, value);
+	kconc_memory_park(&machine->memory, load->thread);
 	return read;
 }
 
 uint32_t machine_reach(struct machine *machine, int thread, int location)
 {
-	return look(machine, thread, location, UINT32_MAX, NULL).age;
+	struct kconc_access load = access_to(machine, thread, location);
+
+	return look_at(machine, &load, UINT32_MAX, NULL).age;
 }
 
-static int find_edge(struct machine *machine, int thread, uint64_t value)
+static void write_memory(struct machine *machine, const struct machine_move *move,
+			 const struct kconc_access *store)
 {
-	int edge = node_of(machine, thread)->edges;
+	const struct machine_node *node = node_of(machine, move->thread);
+	uint32_t value = machine->edge[move->edge].written;
+	struct kconc_memory *memory = &machine->memory;
 
-	while (edge != MACHINE_NONE && machine->edge[edge].read != value)
-		edge = machine->edge[edge].sibling;
-	machine->wanted_node = machine->at[thread];
-	machine->wanted_value = (uint32_t)value;
-	return edge;
-}
-
-/* The held update that this thread's update would have to commit, and would then read. */
-static const struct kconc_piece *rival_update(const struct machine *machine, int thread)
-{
-	const struct kconc_piece *rival = NULL;
-
-	for (int other = 0; other < machine->threads; other++) {
-		const struct kconc_view *view = &machine->memory.views[other];
-
-		for (const struct kconc_piece *piece = view->held;
-		     piece < view->held + view->held_count; piece++) {
-			if (location_of(machine, piece) != node_of(machine, thread)->location)
-				continue;
-			if (other == thread)
-				return NULL;
-			if (piece->atomic)
-				rival = piece;
-		}
+	if (node->operation == DO_UPDATE)
+		machine->read_time[node->action] = kconc_memory_look(memory, store, 0, NULL).time;
+	else if (node->in_lock)
+		kconc_memory_unlock(memory, move->thread);
+	if (move->early)
+		memory->broke_early |= owed_store(machine, move->thread, store->tag)->piece.value != value;
+	if (!move->early || !kconc_memory_reach_early(memory, store, store->tag)) {
+		kconc_memory_store(memory, store, move->hold);
+		machine->words[node->location] = value;
+		kconc_memory_settle(memory);
 	}
-	return rival;
-}
-
-/* Whether the thread holds a store that must commit before this node's. */
-static bool must_queue(const struct machine *machine, const struct machine_node *store)
-{
-	const struct kconc_view *view = &machine->memory.views[store->thread];
-
-	return view->held_count && machine->node[view->held[0].tag].position < store->follows;
-}
-
-/* These append to the first `count` moves, and return the new count or MACHINE_NONE. */
-static int offer(struct machine *machine, int count, struct machine_move move)
-{
-	if (move.edge == MACHINE_NONE)
-		return MACHINE_NONE;
-	if (machine->edge[move.edge].next == MACHINE_NONE)
-		return count;
-	if (!must_queue(machine, node_of(machine, move.thread)))
-		machine->move[count++] = move;
-	move.hold = machine->edge[move.edge].writes && node_of(machine, move.thread)->may_hold;
-	if (move.hold)
-		machine->move[count++] = move;
-	return count;
-}
-
-static int offer_reads(struct machine *machine, int count, int thread)
-{
-	const struct machine_node *node = node_of(machine, thread);
-	uint32_t reach = node->may_read_old ? machine_reach(machine, thread, node->location) : 0;
-
-	for (uint32_t age = 0; age <= reach && count != MACHINE_NONE; age++) {
-		struct machine_move move = {.thread = thread, .age = age};
-		const struct kconc_piece *rival;
-		uint64_t value = 0;
-
-		move.tag = look(machine, thread, node->location, age, &value).source;
-		move.edge = find_edge(machine, thread, value);
-		if (move.edge != MACHINE_NONE && machine->edge[move.edge].writes) {
-			/* Only an update that fails can read an old value. */
-			if (age)
-				continue;
-			rival = rival_update(machine, thread);
-			if (rival) {
-				move.claims = true;
-				move.tag = rival->tag;
-				move.edge = find_edge(machine, thread, rival->value);
-			}
-		}
-		count = offer(machine, count, move);
-	}
-	return count;
-}
-
-static int offer_step(struct machine *machine, int count, int thread)
-{
-	const struct machine_node *node = node_of(machine, thread);
-	struct machine_move move = {.thread = thread, .tag = KCONC_NO_TAG};
-
-	if (node->operation == DO_LOAD || node->operation == DO_UPDATE)
-		return offer_reads(machine, count, thread);
-	if (node->operation == DO_END || node->operation == DO_FAULT)
-		return count;
-	if (node->operation == DO_END_GRACE &&
-	    (machine->awaited[thread] & machine->open & ~machine->unwaited &
-	     sections_closable(machine)))
-		return count;
-	/* No section spans a grace period, even if its SRCU index is unlocked twice. */
-	if (node->closes & machine->outlived & machine->domain[node->domain].begun)
-		return count;
-	move.edge = find_edge(machine, thread, 0);
-	return offer(machine, count, move);
-}
-
-static int offer_commits(struct machine *machine, int count, int thread)
-{
-	const struct kconc_view *view = &machine->memory.views[thread];
-	uint64_t earlier = 0;
-
-	for (const struct kconc_piece *piece = view->held; piece < view->held + view->held_count;
-	     piece++) {
-		uint64_t location = (uint64_t)1 << location_of(machine, piece);
-
-		if (!(earlier & location) && !must_queue(machine, &machine->node[piece->tag]))
-			machine->move[count++] = (struct machine_move){
-				.thread = thread, .edge = MACHINE_NONE, .tag = piece->tag};
-		earlier |= location;
-	}
-	return count;
-}
-
-int machine_list_moves(struct machine *machine)
-{
-	int count = 0;
-
-	for (int thread = 0; thread < machine->threads; thread++) {
-		count = offer_step(machine, count, thread);
-		if (count == MACHINE_NONE)
-			break;
-		count = offer_commits(machine, count, thread);
-	}
-	return count;
+	if (node->operation == DO_UPDATE && node->in_lock)
+		kconc_memory_lock(memory, move->thread);
 }
 
 static void access_memory(struct machine *machine, const struct machine_move *move)
 {
 	const struct machine_node *node = node_of(machine, move->thread);
-	const struct machine_edge *edge = &machine->edge[move->edge];
-	struct kconc_access access = access_to(machine, move->thread, node->location);
+	struct kconc_access access = access_at(machine, move->thread, (enum kconc_order)node->order);
 	struct kconc_memory *memory = &machine->memory;
 
-	access.order = order_of(machine, move);
-	access.tag = (uint32_t)machine->at[move->thread];
-	access.atomic = node->operation == DO_UPDATE && edge->writes;
-	access.dependency = node->dependency;
+	access.undisturbed = move->undisturbed;
+	if (machine->waiting >> move->thread & 1)
+		access.after = memory->clock;
 	kconc_memory_resume(memory, move->thread);
 	if (move->claims)
-		kconc_memory_claim(memory, move->thread, access.address, access.size);
-	if (edge->writes) {
-		kconc_memory_store(memory, &access, move->hold);
-		machine->words[node->location] = edge->written;
-		kconc_memory_settle(memory);
-	} else {
-		if (kconc_order_drains(access.order))
-			kconc_memory_barrier(memory, move->thread, access.order);
-		kconc_memory_load(memory, &access, move->age, NULL);
-	}
+		kconc_memory_claim(memory, &access);
+	access.order = order_of(machine, move);
+	if (machine->edge[move->edge].writes)
+		write_memory(machine, move, &access);
+	else
+		machine->read_time[node->action] =
+			kconc_memory_load(memory, &access, move->age, NULL).time;
 	kconc_memory_park(memory, move->thread);
 }
 
@@ -309,9 +270,11 @@ static void mark_sections(struct machine *machine, int thread)
 	struct kconc_view *view = &machine->memory.views[thread];
 	uint64_t closes = node->closes & domain->begun;
 
-	/* A section sees all that came before a grace period that does not wait for it. */
+	/* A section comes after all that came before a grace period that does not wait for it. */
 	if (node->opens && view->window < domain->grace_time)
 		view->window = domain->grace_time;
+	if (node->opens)
+		kconc_memory_branch(&machine->memory, thread, domain->grace_time);
 	domain->begun |= node->opens;
 	machine->open = (machine->open | node->opens) & ~closes;
 	for (int section = 0; closes && section < machine->sections; section++)
@@ -319,25 +282,57 @@ static void mark_sections(struct machine *machine, int thread)
 			machine->closed_at[section] = machine->at[thread];
 }
 
-void machine_take(struct machine *machine, const struct machine_move *move)
+static void take_step(struct machine *machine, const struct machine_move *move)
 {
 	int thread = move->thread;
 	const struct machine_node *node = node_of(machine, thread);
+	struct kconc_memory *memory = &machine->memory;
 
-	if (move->edge == MACHINE_NONE) {
-		kconc_memory_commit(&machine->memory, thread, move->tag);
-		return;
-	}
+	kconc_memory_branch(memory, thread, machine_time_of(machine, node->control));
 	if (node->operation == DO_END_GRACE)
 		end_grace_period(machine, thread);
 	if (node->operation <= DO_UPDATE)
 		access_memory(machine, move);
 	else
-		kconc_memory_barrier(&machine->memory, thread, order_of(machine, move));
+		kconc_memory_barrier(memory, thread, order_of(machine, move));
+	if (node->marks)
+		kconc_memory_mark(memory, thread, (enum kconc_mark_kind)node->marks);
+	if (node->fences_from)
+		kconc_memory_fence_from(memory, thread, (enum kconc_mark_kind)node->fences_from);
 	if (node->operation == DO_START_GRACE) {
 		machine->awaited[thread] = machine->domain[node->domain].begun;
-		machine->domain[node->domain].grace_time = machine->memory.clock;
+		machine->domain[node->domain].grace_time = memory->clock;
 	}
 	mark_sections(machine, thread);
 	machine->at[thread] = machine->edge[move->edge].next;
+	machine->waiting &= ~(1u << thread);
+}
+
+static void wake_readers(struct machine *machine, const struct kconc_version *version)
+{
+	int location = location_of(machine, &version->piece);
+
+	for (int thread = 0; machine->waiting >> thread; thread++)
+		if ((machine->waiting >> thread & 1) && thread != version->thread &&
+		    node_of(machine, thread)->location == location &&
+		    !(locations_held(machine, thread) >> location & 1))
+			machine->woken |= 1u << thread;
+}
+
+void machine_take(struct machine *machine, const struct machine_move *move)
+{
+	struct kconc_memory *memory = &machine->memory;
+	struct kconc_access early = access_to(machine, move->thread, move->location);
+	uint32_t known = memory->version_count;
+
+	early.tag = move->tag;
+	machine->woken &= ~(1u << move->thread);
+	switch (move->kind) {
+	case MOVE_STEP: take_step(machine, move); break;
+	case MOVE_COMMIT: kconc_memory_commit(memory, move->thread, move->tag); break;
+	case MOVE_EARLY: memory->broke_early |= !kconc_memory_store_early(memory, &early, move->value); break;
+	default: machine->waiting |= 1u << move->thread;
+	}
+	for (; known < memory->version_count; known++)
+		wake_readers(machine, &memory->versions[known]);
 }

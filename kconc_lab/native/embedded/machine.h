@@ -1,5 +1,5 @@
 /*
- * The embedded machine: the rules of kernel/model/memory.c, applied to threads that are given as
+ * The embedded machine: the rules of kernel/model, applied to threads that are given as
  * automata. cffi reads this file too, so it holds only plain declarations.
  *
  * A node is a thread about to do something, and an edge says where a value read leads. The caller
@@ -29,18 +29,31 @@ enum machine_operation {
 	DO_FAULT
 };
 
+/* Actions are numbered through the whole test. A set of them is an index into `member`. */
 struct machine_node {
-	int operation, thread, location, domain;
+	int operation, thread, action, location, domain;
 	int order, failure_order; /* The second is for an update that does not write. */
-	int position;		  /* In its thread. */
-	int follows;		  /* It commits after its thread's stores before this position. */
-	bool may_hold, may_read_old, dependency;
+	int marks, fences_from;	  /* A kconc_mark_kind, or 0. */
+	int address, data;	  /* The reads that its operands were computed from. */
+	int control;		  /* Those that decided a branch since the last action. */
+	bool may_hold, may_read_old, may_be_early;
+	bool queues; /* It is held if it follows a held store. */
+	bool no_return, exchanges, in_lock;
+	bool decides;  /* The value read may reach an address, a store or a branch. */
+	bool acquires; /* It does so whatever it reads. */
 	uint64_t opens, closes;
 	/* What the thread may yet do, this node included. */
-	uint64_t may_close;
-	uint64_t loads_ahead; /* The locations that it may read before its window closes. */
-	bool dependency_ahead, section_ahead;
-	int edges; /* The first of a chain. */
+	int carried; /* The reads that an access may depend on. */
+	uint64_t may_close, stores_ahead;
+	bool update_ahead;
+	/* What it may do before its next full barrier. */
+	uint64_t reads_ahead, loads_ahead; /* The locations that it reads, and may read old. */
+	uint64_t loads_passing;		   /* Those of the loads that may pass this one. */
+	bool early_ahead, section_ahead;
+	bool order_ahead; /* The time of one load may bind another. */
+	bool mark_ahead;  /* So may one of the thread's marks. */
+	bool reached;	  /* By a run of the explorer. */
+	int edges;	  /* The first of a chain. */
 };
 
 struct machine_edge {
@@ -50,14 +63,25 @@ struct machine_edge {
 	int sibling;
 };
 
-/* A store's tag is its node. */
+enum machine_move_kind {
+	MOVE_STEP,
+	MOVE_COMMIT,
+	MOVE_EARLY,
+	MOVE_WAIT /* Only the explorer's: a load will read a store that has yet to commit. */
+};
+
+/* A store's tag is its action. */
 struct machine_move {
-	int thread;
-	int edge;     /* MACHINE_NONE for a commit. */
+	int kind, thread;
+	int edge;     /* Of a step. */
 	uint32_t tag; /* The store to commit, or the one that is read. */
 	uint32_t age;
+	int location; /* Of a commit or an early store, and the latter's `value`. */
+	uint32_t value;
 	bool hold;
-	bool claims; /* Another thread's held update commits first. */
+	bool early;	  /* The step reaches an early store. */
+	bool claims;	  /* Held stores commit before the update reads. */
+	bool undisturbed; /* As in struct kconc_access. */
 };
 
 struct machine_domain {
@@ -75,41 +99,61 @@ struct machine {
 	uint64_t outlived; /* A whole grace period has passed since these began. */
 	int closed_at[MACHINE_SECTIONS];
 	struct machine_domain domain[MACHINE_DOMAINS];
+	uint32_t read_time[MACHINE_STEPS];
+	uint32_t waiting; /* The threads that have taken a MOVE_WAIT at their next read. */
+	uint32_t woken;	  /* Those of them that have something new to read. */
 
 	/* The rest is no part of the state. */
-	int threads, locations, sections;
+	int threads, locations, sections, actions;
 	/*
 	 * A section that is never ended is none. The explorer finds those that may be `abandoned`.
 	 * A grace period may pass those that are `unwaited`, which then cannot be ended.
 	 */
 	uint64_t abandoned, unwaited;
-	int nodes, edges;
-	size_t node_room, edge_room;
+	int nodes, edges, members;
+	size_t node_room, edge_room, member_room;
 	struct machine_node *node;
 	struct machine_edge *edge;
+	int *member;	     /* Each set ends with MACHINE_NONE. */
+	char *stack, *top;   /* Snapshots, for trying things out. */
 	int wanted_node;
 	uint32_t wanted_value;
-	struct machine_move move[(KCONC_MEMORY_THREADS + 1) * (KCONC_HISTORY_WORDS + 2)];
+	int moves;
+	size_t move_room;
+	struct machine_move *move;
 };
 
-struct machine *machine_new(int threads, int locations, int sections);
+struct machine *machine_new(int threads, int locations, int sections, int actions);
 void machine_free(struct machine *machine);
 
 /* These return an index, or MACHINE_NONE if memory ran out. */
 int machine_add_node(struct machine *machine, const struct machine_node *node);
 int machine_add_edge(struct machine *machine, int from, const struct machine_edge *edge);
+int machine_add_set(struct machine *machine, const int *actions, int count);
 
 void machine_reset(struct machine *machine, const int *nodes, const uint32_t *values);
 
+/* What the calls below return when they cannot answer. */
+enum machine_failure {
+	MACHINE_WANTS_EDGE = -1, /* The one that leaves `wanted_node` with `wanted_value`. */
+	MACHINE_NO_MEMORY = -2
+};
+
 /*
- * Fill `move` with what can happen next, and return how many. MACHINE_NONE asks for the edge
- * that leaves `wanted_node` with `wanted_value`.
+ * Fill `move` with the steps and commits that can happen next, and return how many. If `certified`,
+ * add the early stores, and keep only moves after which machine_can_settle() holds.
  */
-int machine_list_moves(struct machine *machine);
+int machine_list_moves(struct machine *machine, bool certified);
 void machine_take(struct machine *machine, const struct machine_move *move);
+
+/* Whether the threads that owe early stores can make them all, each running alone in its turn. */
+int machine_can_settle(struct machine *machine);
 
 /* How many versions a load by this thread could go back. */
 uint32_t machine_reach(struct machine *machine, int thread, int location);
+
+/* The latest time of the reads in a set. */
+uint32_t machine_time_of(const struct machine *machine, int set);
 
 enum explorer_status {
 	EXPLORER_PAUSED,
@@ -122,7 +166,7 @@ enum explorer_status {
 struct explorer;
 
 /* Searches from the machine's present state, and uses the machine to do it. */
-struct explorer *explorer_new(struct machine *machine);
+struct explorer *explorer_new(struct machine *machine, bool stores_early);
 void explorer_free(struct explorer *explorer);
 
 /* Go on until something happens, or until this many states have been visited in all. */

@@ -1,4 +1,4 @@
-/* What the machine and its explorer share. */
+/* What the machine's files share. */
 #ifndef EMBEDDED_STATE_H
 #define EMBEDDED_STATE_H
 
@@ -25,6 +25,11 @@ static inline enum kconc_order order_of(const struct machine *machine,
 	return (enum kconc_order)(fails ? node->failure_order : node->order);
 }
 
+static inline uint64_t bit_at(int index)
+{
+	return (uint64_t)1 << index;
+}
+
 /* Returns the array with room for `count` items, or null with the array as it was. */
 static inline void *with_room(void *array, size_t *room, size_t count, size_t item_size)
 {
@@ -36,20 +41,73 @@ static inline void *with_room(void *array, size_t *room, size_t count, size_t it
 	return array;
 }
 
+/* machine.c */
+
+struct kconc_access access_at(struct machine *machine, int thread, enum kconc_order order);
+struct kconc_read look_at(struct machine *machine, const struct kconc_access *load, uint32_t age,
+			  uint64_t *value);
+
+/* The thread's early store that has this tag, if it has yet to reach it. */
+const struct kconc_version *owed_store(const struct machine *machine, int thread, uint32_t tag);
+
+/* The locations of the thread's held stores. */
+uint64_t locations_held(const struct machine *machine, int thread);
+
 /* The sections that ended while this store of the thread was held. */
 uint64_t sections_behind(const struct machine *machine, int thread, uint32_t tag);
 
 /* The sections that some thread may yet end. */
 uint64_t sections_closable(const struct machine *machine);
 
-/* Those, and the ones that have ended but still have stores held. */
+/* The sections that have ended but still have stores held. */
+uint64_t sections_draining(const struct machine *machine);
+
+/* Both of those. */
 uint64_t sections_unsettled(const struct machine *machine);
+
+/* moves.c. An int is a machine_failure if it is negative. */
+
+int add_move(struct machine *machine, struct machine_move move);
+
+/* How far back the thread's next step could read. */
+uint32_t oldest_age(struct machine *machine, int thread);
+
+/* Whether the thread can step with this age. If so, fill in the move, held if it can be. */
+int find_step(struct machine *machine, int thread, uint32_t age, struct machine_move *step);
+int add_commits(struct machine *machine, int thread);
+
+/* early.c */
+
+/* Add the stores that may pass a read of the thread. If `late`, as after a MOVE_WAIT. */
+int add_early_stores(struct machine *machine, int thread, bool late);
+
+/* Keep those of the moves after which machine_can_settle() holds. */
+int keep_certified(struct machine *machine);
+
+/* choices.c */
+
+/* Whether some thread has a step that may as well come next. */
+int choose_private_step(struct machine *machine, struct machine_move *step);
+
+/* Fill `move` when none has, and return how many. They are not certified. */
+int choose_moves(struct machine *machine, bool stores_early);
+
+/* Whether a thread waits for a store that nobody can make. */
+bool waits_in_vain(const struct machine *machine);
+
+/* state.c */
+
+/* Save the state on the machine's stack. Popping restores it, and drops all that lies above. */
+char *state_push(struct machine *machine);
+void state_pop(struct machine *machine, char *snapshot);
 
 /* A snapshot is at most sizeof(struct machine) bytes. Saving returns its size. */
 size_t state_save(struct machine *machine, char *snapshot);
 void state_restore(struct machine *machine, char *snapshot);
 
+/* fingerprint.c */
+
 /* Equal for states that can end in the same ways. Never zero. */
-uint64_t state_fingerprint(const struct machine *machine);
+uint64_t state_fingerprint(struct machine *machine);
 
 #endif

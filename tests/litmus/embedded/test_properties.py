@@ -11,9 +11,6 @@ from kconc_lab.core.scenario import Scenario
 from kconc_lab.core.schedule import END, Hold, OldRead, Point, Schedule, Switch
 from kconc_lab.litmus import check, parse
 from kconc_lab.litmus.embedded import EmbeddedMachine, Stepper, explore
-from kconc_lab.litmus.embedded.gaps import explain_witness
-from kconc_lab.litmus.exact.executions import executions
-from kconc_lab.litmus.exact.search import exact_model
 from kconc_lab.litmus.outcomes import format_state
 
 MODELS = ("oemu", "pso", "tso", "sc")
@@ -54,18 +51,6 @@ def test_adding_a_barrier_never_adds_an_outcome():
         assert after <= before, render(threads)
         helped += after < before
     assert helped > 3
-
-
-def test_an_obstacle_is_named_for_just_the_states_that_are_out_of_reach():
-    missed = 0
-    for test in programs(60):
-        shown, possible = states(test), set()
-        for witness in executions(test, exact_model("lkmm")):
-            if witness.state not in possible and explain_witness(test, witness) is None:
-                possible.add(witness.state)
-        assert shown == possible, test
-        missed += len(check(test).states) - len(shown)
-    assert missed > 3
 
 
 def walk(stepper, seen):

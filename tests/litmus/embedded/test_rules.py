@@ -27,7 +27,9 @@ def shows(*threads, **parts):
         ("MP+wmb", {"oemu"}),
         ("IRIW", {"oemu"}),
         ("MP+wmb+rmb", set()),
-        ("LB", set()),
+        ("LB", {"oemu"}),
+        ("SB+unlock-lock", {"oemu"}),
+        ("LB+ctrl+mb", set()),
     ],
 )
 def test_each_weak_shape_appears_from_its_model_on(shape, models):

@@ -47,7 +47,7 @@ def test_a_held_store_shows_in_the_buffer_and_then_in_the_history():
 @pytest.mark.parametrize(
     ("first", "hold", "model", "reason"),
     [
-        ("smp_rmb();", False, "oemu", "overwritten at time 1, and smp_rmb() (line 4) moved P1's"),
+        ("smp_mb();", False, "oemu", "overwritten at time 1, and smp_mb() (line 4) moved P1's"),
         ("r0 = READ_ONCE(*x);", False, "oemu", "already read or written a newer version of x"),
         ("WRITE_ONCE(*x, 2);", True, "oemu", "P1 holds a store to x"),
         ("r0 = READ_ONCE(*y);", False, "tso", "under TSO a load reads only the newest"),

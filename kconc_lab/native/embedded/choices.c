@@ -1,0 +1,140 @@
+/*
+ * The few of a state's moves that the explorer needs in order to reach every final state.
+ *
+ * To take a step sooner never loses an outcome. So a store is held at once, and a load at once
+ * either reads what is there or waits for a store that is still to come. A store goes early only
+ * past such a wait. A move that is only a shorthand for some commits and a step is left out.
+ */
+#include "state.h"
+
+static bool commits_others(struct machine *machine, const struct machine_move *step)
+{
+	const struct machine_node *node = node_of(machine, step->thread);
+	uint32_t expected = machine->memory.version_count;
+	enum kconc_order order = order_of(machine, step);
+	char *snapshot;
+	bool commits;
+
+	if (step->claims || (machine->memory.views[step->thread].held_count && kconc_order_is_full(order)))
+		return true;
+	if (node->operation == DO_END_GRACE)
+		return machine->awaited[step->thread] & sections_draining(machine);
+	if (!machine->memory.views[step->thread].held_count || !node->mark_ahead ||
+	    node->operation != DO_BARRIER)
+		return false;
+	snapshot = state_push(machine);
+	machine_take(machine, step);
+	commits = machine->memory.version_count != expected;
+	state_pop(machine, snapshot);
+	return commits;
+}
+
+/* Whether no other thread can tell when the step is taken. */
+static bool is_private(const struct machine *machine, const struct machine_node *node)
+{
+	switch (node->operation) {
+	case DO_STORE: return node->may_hold;
+	case DO_BARRIER: return !node->opens;
+	case DO_END_GRACE: return !(machine->awaited[node->thread] & sections_unsettled(machine));
+	default: return false;
+	}
+}
+
+int choose_private_step(struct machine *machine, struct machine_move *step)
+{
+	for (int thread = 0; thread < machine->threads; thread++) {
+		int found = is_private(machine, node_of(machine, thread));
+
+		if (found)
+			found = find_step(machine, thread, 0, step);
+		if (found < 0 || (found && !commits_others(machine, step)))
+			return found;
+	}
+	return false;
+}
+
+static bool may_be_fed(const struct machine *machine, int thread)
+{
+	int location = node_of(machine, thread)->location;
+
+	for (int other = 0; other < machine->threads; other++)
+		if (other != thread &&
+		    ((node_of(machine, other)->stores_ahead | locations_held(machine, other)) >> location & 1))
+			return true;
+	return false;
+}
+
+bool waits_in_vain(const struct machine *machine)
+{
+	uint32_t asleep = machine->waiting & ~machine->woken;
+
+	for (int thread = 0; asleep >> thread; thread++)
+		if ((asleep >> thread & 1) && !may_be_fed(machine, thread))
+			return true;
+	return false;
+}
+
+/* Returns whether a step was left out because other stores commit in it. */
+static int add_simple_steps(struct machine *machine, int thread, uint32_t oldest)
+{
+	int compound = false;
+
+	for (uint32_t age = 0; age <= oldest; age++) {
+		struct machine_move step;
+		int found = find_step(machine, thread, age, &step);
+
+		if (found < 0)
+			return found;
+		if (found && commits_others(machine, &step))
+			compound = true;
+		else if (found && add_move(machine, step))
+			return MACHINE_NO_MEMORY;
+	}
+	return compound;
+}
+
+static bool is_at_load(const struct machine *machine, int thread)
+{
+	return node_of(machine, thread)->operation == DO_LOAD && !node_of(machine, thread)->opens;
+}
+
+static int choose_read(struct machine *machine, int thread)
+{
+	uint32_t oldest = machine->woken >> thread & 1 ? 0 : oldest_age(machine, thread);
+	int result = add_simple_steps(machine, thread, oldest);
+
+	if (result < 0 || !may_be_fed(machine, thread))
+		return result;
+	return add_move(machine, (struct machine_move){.kind = MOVE_WAIT, .thread = thread});
+}
+
+static int choose_for(struct machine *machine, int thread, bool stores_early)
+{
+	const struct machine_node *node = node_of(machine, thread);
+	bool waits = machine->waiting >> thread & 1;
+	int compound = waits ? false : add_simple_steps(machine, thread, oldest_age(machine, thread));
+	int failure = compound < 0 ? compound : add_commits(machine, thread);
+
+	if (failure || !stores_early)
+		return failure;
+	/* An update that could be held now need be passed only if it is to read something new. */
+	if (waits || (node->operation == DO_UPDATE && (compound || may_be_fed(machine, thread))))
+		return add_early_stores(machine, thread, !compound);
+	return 0;
+}
+
+int choose_moves(struct machine *machine, bool stores_early)
+{
+	uint32_t asleep = machine->waiting & ~machine->woken;
+	int result = 0;
+
+	machine->moves = 0;
+	for (int thread = 0; thread < machine->threads; thread++)
+		if (is_at_load(machine, thread) && !(asleep >> thread & 1)) {
+			result = choose_read(machine, thread);
+			return result < 0 ? result : machine->moves;
+		}
+	for (int thread = 0; !result && thread < machine->threads; thread++)
+		result = choose_for(machine, thread, stores_early);
+	return result ? result : machine->moves;
+}

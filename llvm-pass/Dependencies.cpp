@@ -280,8 +280,10 @@ void Dependencies::raise(size_t Field, Value *Time) {
     write(Field, newest(Time, read(Field)));
 }
 
+/// The whole stack has one time, so it cannot say which load a value came from.
 void Dependencies::raiseStack(Value *Time) {
-  raise(offsetof(kconc_times, stack), Time);
+  if (Time)
+    raise(offsetof(kconc_times, stack), Builder.CreateAnd(Time, ~0ull << 32));
 }
 
 static bool comesFromOutside(const Value *Start) {

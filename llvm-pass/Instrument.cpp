@@ -272,6 +272,12 @@ private:
     PHINode *Chosen = Builder.CreatePHI(Builder.getPtrTy(), 2);
     Chosen->addIncoming(Source, Guarded);
     Chosen->addIncoming(*H.Pointer, Guarded->getSinglePredecessor());
+    // Assembly that reads and writes memory has its address twice.
+    auto *Asm = dyn_cast<CallBase>(H.At);
+    Value *Original = *H.Pointer;
+    for (unsigned Number = 0; Asm && Number < Asm->arg_size(); ++Number)
+      if (Asm->getParamElementType(Number) && Asm->getArgOperand(Number) == Original)
+        Asm->setArgOperand(Number, Chosen);
     H.Pointer->set(Chosen);
   }
 

@@ -76,7 +76,8 @@ static void time_untraced(struct kconc_thread *thread, const struct kconc_site *
 		thread->loaded_time = max(stack, thread->address_time);
 	if (site->kind != KCONC_LOAD)
 		this_cpu_write(__kconc_times.stack,
-			       max3(stack, thread->stored_time, thread->address_time));
+			       kconc_timed(kconc_time_in(max3(stack, thread->stored_time,
+							      thread->address_time)), 0));
 }
 
 static bool is_traced(const struct kconc_site *site, const void *address)

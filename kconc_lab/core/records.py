@@ -64,8 +64,8 @@ class Format:
             raise self.damaged(origin, f"its version, {version!r:.20}, is not a whole number")
         if not 1 <= version <= self.version:
             raise InputError(
-                f"{origin} has format version {version!r:.20}, and this release reads up to version "
-                f"{self.version}. Upgrade kconc-lab."
+                f"{origin} has format version {version!r:.20}, and this release reads up to "
+                f"version {self.version}. Upgrade kconc-lab."
             )
         return record
 

@@ -89,10 +89,8 @@ class Outcome:
     def _overflows(self) -> tuple[str, ...]:
         reply = self._reply
         limits = {
-            f"the trace was full, and lacks its last {reply.lost_events} events": reply.lost_events,
-            f"a store buffer was full, so {reply.full_buffers} stores were not held": (
-                reply.full_buffers
-            ),
+            "the trace was full, and lacks a run's last events": reply.lost_events,
+            "a store buffer was full, so some stores were not held": reply.full_buffers,
             "the store history was full, so old values were dropped": reply.full_histories,
         }
         return tuple(warning for warning, reached in limits.items() if reached)

@@ -40,6 +40,7 @@ class Account:
     returned: dict[str, dict[str, None]] = field(default_factory=dict)
     unraced: dict[str, None] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
+    overflows: dict[str, None] = field(default_factory=dict)
     forbidden: Counter[str] = field(default_factory=Counter)
     forbidden_litmus: str | None = None
     _shared_sites: set[int] = field(default_factory=set, repr=False, compare=False)
@@ -52,6 +53,7 @@ class Account:
     def add(self, run: Run) -> None:
         """Take in the barriers that a run reached, what it left unraced, and its limits."""
         self.notes |= dict.fromkeys(run.warnings)
+        self.overflows |= dict.fromkeys(run.overflows)
         self.unraced |= dict.fromkeys(run.unraced)
         self.added |= frozenset(run.schedule.added)
         for named in (*run.schedule.without, *run.schedule.added):
@@ -84,13 +86,20 @@ class Account:
         self.notes |= {note: None for note in other.notes if note not in counts}
         for title, runs in other.forbidden.items():
             self.add_forbidden(title, other.forbidden_litmus, runs)
+        self.overflows |= other.overflows
         self.unraced |= other.unraced
         for named, reached in other.reached.items():
             self.reached[named] = self.reached.get(named) or reached
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether some run was not seen to its end, so that no search was complete."""
+        return bool(self.overflows or self.forbidden)
+
     def cautions(self) -> list[str]:
         """Give the reasons why silence says next to nothing."""
-        lines = [
+        lines = [f"The search is incomplete: {overflow}." for overflow in self.overflows]
+        lines += [
             f"The barrier added as {named} never ran, so it was not tested."
             if named in self.added
             else f"The barrier at {named} never ran, so switching it off tested nothing."

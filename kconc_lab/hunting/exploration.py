@@ -75,6 +75,16 @@ class Exploration:
         with self._guard():
             return [str(spot) for spot in self._strategy.blind_spots()]
 
+    def is_complete(self) -> bool:
+        with self._guard():
+            return bool(self._strategy.is_complete())
+
+    def runs_expected(self) -> int:
+        """Estimate the runs that there will be in all, if none fails."""
+        with self._guard():
+            left = self._strategy.runs_left()
+        return self._budget if left is None else min(self._budget, self.runs + int(left) + 1)
+
     def _next_run(self) -> Run | None:
         strategy, target = self._strategy, self._target
         with self._guard():

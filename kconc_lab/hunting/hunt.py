@@ -81,6 +81,7 @@ def _race_each_pair(
     profile = search.attempt(target.scenario, target.serial)
     pairs = sorted(pairs_in(profile, program.calls, expected), key=Pair.promise, reverse=True)
     search.unexplored["pairs of calls that shared no memory in sequence"] = None
+    search.complete = False
     if not pairs:
         search.await_callbacks(profile)
     exhausted = not profile.report

@@ -31,7 +31,7 @@ class Result:
     account: Account = field(default_factory=Account)
     likeness: Likeness | None = None
     complete: bool = False
-    """Whether no execution that the emulator allows was left out. No strategy proves that."""
+    """Whether no execution that the emulator allows was left out."""
 
     @property
     def found(self) -> bool:
@@ -69,6 +69,8 @@ class Result:
             once = "" if self.reproducible else ", but it did not come again"
             return f"{self.title}, in run {self.runs}{once}"
         state = "strategy exhausted" if self.exhausted else "more is left to try"
+        if self.complete or self.account.overflows:
+            state = "complete" if self.complete else "incomplete: a limit was reached"
         return f"no failure in {counted(self.runs, 'run')} ({state})"
 
     def remarks(self) -> list[str]:
@@ -104,10 +106,12 @@ class Result:
     def _silence(self) -> Iterator[str]:
         yield from self.account.cautions()
         state = "More is left to try."
-        if self.exhausted:
+        if self.complete:
+            state = "The search is complete: it tried every execution that the emulator allows."
+        elif self.exhausted:
             state = "The strategy has no more to propose, but it has not tried every execution."
         yield f"No failure in {counted(self.runs, 'run')} ({self.seconds:.1f} s). {state}"
-        yield from self.remarks()
+        yield from (f"Note: {note}." for note in self.notes if note not in self.account.overflows)
         yield from self.account.details()
         yield from section("Not explored", self.unexplored)
 

@@ -52,6 +52,7 @@ class Search:
     ) -> None:
         self.account = Account()
         self.runs, self.seconds, self.exhausted = 0, 0.0, False
+        self.complete: bool | None = None
         self.one_off_seconds = 0.0
         self.exhausted_at: int | None = None
         self.unexplored: dict[str, None] = {}
@@ -86,6 +87,7 @@ class Search:
         runs, seconds, run = self.runs, self.seconds, None
         with progress_bar("Hunting", None, "runs", delay=5, leave=False) as bar:
             for run in exploration:
+                bar.total = exploration.runs_expected()
                 bar.update()
                 self.runs, self.seconds = runs + exploration.runs, seconds + exploration.seconds
                 self._take_in(self._noted(run), confirm)
@@ -96,6 +98,7 @@ class Search:
         self.one_off_seconds += exploration.one_off_seconds
         self.exhausted_at = exploration.exhausted_at
         self.exhausted = self.exhausted_at is not None
+        self.complete = self.complete is not False and exploration.is_complete()
         self.unexplored |= dict.fromkeys(exploration.blind_spots())
         if self._timed_out >= _MAX_TIMED_OUT:
             self.account.notes[f"the search stopped after {self._timed_out} runs timed out"] = None
@@ -152,6 +155,7 @@ class Search:
             runs=self.runs,
             seconds=self.seconds,
             exhausted=self.exhausted,
+            complete=bool(self.complete and not first and not self.account.has_gaps),
             unexplored=() if first else tuple(self.unexplored),
             account=replace(self.account, notes=notes),
         )

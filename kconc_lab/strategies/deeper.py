@@ -56,6 +56,12 @@ class ThenDeeper(Strategy):
         if len(self._graphs) > _MAX_GRAPHS:
             del self._graphs[self.random.choice(list(self._graphs))]
 
+    def is_complete(self) -> bool:
+        return self._first.is_complete()
+
+    def runs_left(self) -> int | None:
+        return None
+
     def blind_spots(self) -> list[str]:
         return self._first.blind_spots()
 

@@ -17,7 +17,7 @@ from kconc_lab.strategies.baselines.snowboard import Snowboard
 from kconc_lab.strategies.baselines.uncontrolled import Krace, Naive
 from kconc_lab.strategies.baselines.walks import Pct, RandomWalk
 from kconc_lab.strategies.blame import describe
-from kconc_lab.strategies.default import Combined
+from kconc_lab.strategies.default import Combined, Complete
 from kconc_lab.strategies.ozz.search import Ozz
 from kconc_lab.strategies.segfuzz.search import Alias, SegFuzz
 from kconc_lab.strategies.strategy import Strategy
@@ -25,6 +25,7 @@ from kconc_lab.trace.metrics import Metric, alias_coverage, segment_coverage
 
 STRATEGIES: dict[str, type[Strategy]] = {
     "default": Combined,
+    "complete": Complete,
     "ozz": Ozz,
     "segfuzz": SegFuzz,
     "alias": Alias,

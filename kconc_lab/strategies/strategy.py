@@ -35,6 +35,14 @@ class Strategy:
         """Say what this strategy does not try, even when it is exhausted."""
         return []
 
+    def is_complete(self) -> bool:
+        """Say whether the runs so far have left out no execution that the emulator allows."""
+        return False
+
+    def runs_left(self) -> int | None:
+        """Estimate how many more schedules there are to propose, for the progress bar."""
+        return None
+
     def metric(self, run: Run) -> Iterable[int]:
         """Name the run's features for `cover`: its segments, unless you override this."""
         return segment_coverage(run)

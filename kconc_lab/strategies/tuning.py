@@ -4,8 +4,24 @@ Limits on memory and time are not here: each stands beside what it limits.
 """
 
 # default: the order of the searches' turns. Most reorderings fall to one of the first two hints.
-OPENING_TURNS = ("segfuzz", "ozz", "segfuzz", "ozz", "lockstep")
-LATER_TURNS = (*["segfuzz"] * 3, "ozz", *["segfuzz"] * 3, "lockstep")
+OPENING_TURNS = ("segfuzz", "ozz", "segfuzz", "ozz", "cycles", "lockstep")
+LATER_TURNS = (
+    *["exhaustive"] * 8,
+    *["segfuzz"] * 3,
+    "ozz",
+    *["segfuzz"] * 3,
+    "cycles",
+    "lockstep",
+)
+
+# How many shared accesses a run may have, and how many steps the host may spend on planning,
+# for the exhaustive search to go on.
+DEFAULT_LIMITS = 32, 1_000_000
+COMPLETE_LIMITS = 64, 30_000_000
+
+# cycles: how many shared accesses apart two may be, and with how many of another thread's.
+CYCLE_DISTANCE = 8
+CYCLE_MEETINGS = 3
 
 # segfuzz: what an edge's weight gains or loses for each of its traits.
 EDGE_BASE = 50

@@ -43,6 +43,7 @@ class Event:
     disabled: bool
     added: bool
     failed: bool
+    shared: bool
     bad_address: bool
     reason: str
 

@@ -125,6 +125,9 @@ class Ozz(Strategy):
             # On known paths, subsets on top of every hint would take most of the runs.
             self._queue_hints(run, Tier.SUBSET if len(self._shared) > known else Tier.SLID)
 
+    def runs_left(self) -> int:
+        return len(self._queue)
+
     def blind_spots(self) -> list[str]:
         spots = [INTERLEAVINGS, LOAD_STORE]
         if self._cut_groups:

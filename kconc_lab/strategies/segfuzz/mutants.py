@@ -35,6 +35,9 @@ class Pool:
         """How many mutants, or whole segments, there was no room for."""
         return int(self.c.left_out + self.c.families.refused + self._coverage.left_out)
 
+    def __len__(self) -> int:
+        return int(self.c.count - self.c.first)
+
     def mutate(self, graph: Graph, source: int, segments: Array) -> int:
         """Cover the segments, queue the unseen mutants of the new ones, and count those."""
         for label in graph.vertices["label"].tolist():

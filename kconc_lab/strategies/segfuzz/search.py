@@ -68,6 +68,10 @@ class SegFuzz(Profiling):
         graph.weigh(weigh_edges(graph, run, self.random))
         self._mutate(graph)
 
+    def runs_left(self) -> int:
+        """At most: a run usually settles many mutants."""
+        return len(self._pool)
+
     def blind_spots(self) -> list[str]:
         spots = ["orders that take more than four accesses"]
         if unreached := self._pool.unreached:

@@ -1,0 +1,187 @@
+"""What no run has shown yet: a read of new contents, or a new way for the threads to end."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+from kconc_lab.strategies.complete.paths import Ending, Fork, Paths, Step
+from kconc_lab.strategies.complete.values import INITIAL, LOCKED, OWN, UNLOCKED, Contents
+from kconc_lab.strategies.complete.witnesses import Budget, Path, Uses, Witness, witnesses
+from kconc_lab.trace.preserved import read_bit
+
+_Part = tuple[int, tuple[Hashable, ...]]
+"""A location and its contents."""
+
+
+class NewRead(NamedTuple):
+    """`step` is a guess at what the thread does with contents that it has yet to read there."""
+
+    step: Step
+
+    def is_met(self, paths: Paths) -> bool:
+        return self.step.read in self.step.fork.steps
+
+
+class NewEnding(NamedTuple):
+    """`survivors` are bytes that must be the last written, each as a step and an offset."""
+
+    ending: Ending
+    survivors: frozenset[tuple[Step, int]]
+
+    def is_met(self, paths: Paths) -> bool:
+        return any(self.survivors <= seen for seen in paths.endings.get(self.ending, ()))
+
+
+class _Choice(NamedTuple):
+    """A path, with what it `needs` to read from other threads and what it `gives`, as masks."""
+
+    path: Path
+    needs: int
+    gives: int
+
+
+class Goals:
+    """Covers the paths that are known when it is made. A goal comes with its witnesses."""
+
+    def __init__(self, paths: Paths, uses: Uses, threads: int, budget: Budget) -> None:
+        self._paths, self._uses, self._budget = paths, uses, budget
+        self._forks = [list(paths.forks(thread)) for thread in range(threads)]
+        steps = [[step for fork in own for step in fork.steps.values()] for own in self._forks]
+        self._bits: dict[_Part, int] = {}
+        self._stores = [[step for step in own if self._parts_written(step)] for own in steps]
+        self._ends = [[self._choice(s.path) for s in own if s.event.kind == "end"] for own in steps]
+        self._prefixes = [
+            [self._choice(()), *(self._choice(store.path) for store in own)] for own in self._stores
+        ]
+        self._locks = {
+            use.location
+            for fork, own in uses.items()
+            if fork.event.kind in ("lock", "unlock")
+            for use in own
+        }
+
+    def new_reads(self) -> Iterator[tuple[NewRead, Iterator[Witness]]]:
+        forks = (fork for own in self._forks for fork in own if fork in self._uses)
+        for fork in sorted(forks, key=lambda fork: len(fork.path)):
+            for contents in self._contents_for(fork):
+                for step in _guesses(fork, contents):
+                    if not (goal := NewRead(step)).is_met(self._paths):
+                        yield goal, self._witnesses_of_read(step)
+
+    def new_endings(self) -> Iterator[tuple[NewEnding, Iterator[Witness]]]:
+        for paths in self._fitting(self._ends):
+            ending = tuple(path[-1] for path in paths)
+            writers = self._last_writers(paths)
+            for lasts in product(*writers.values()):
+                self._budget.spend()
+                goal = NewEnding(ending, frozenset(lasts))
+                if not goal.is_met(self._paths):
+                    wanted = {at: step for at, (step, _) in zip(writers, lasts, strict=True)}
+                    yield goal, witnesses(paths, self._uses, self._budget, wanted)
+
+    def _last_writers(self, paths: Sequence[Path]) -> Mapping[int, list[tuple[Step, int]]]:
+        writers: dict[int, dict[int, tuple[Step, int]]] = defaultdict(dict)
+        for thread, path in enumerate(paths):
+            for step in (step for step in path if step.written):
+                for location, offsets in self._uses.get(step.fork, ()):
+                    writers[location][thread] = step, offsets[0]
+        contested = (at for at, own in writers.items() if len(own) > 1 and at not in self._locks)
+        return {location: list(writers[location].values()) for location in contested}
+
+    def _parts_written(self, step: Step) -> list[_Part]:
+        uses = self._uses.get(step.fork, ()) if step.written else ()
+        return [(at, tuple(map(step.written.get, offsets))) for at, offsets in uses]
+
+    def _mask(self, parts: Iterable[_Part]) -> int:
+        return sum({self._bits.setdefault(part, 1 << len(self._bits)) for part in parts})
+
+    def _choice(self, path: Path) -> _Choice:
+        self._budget.spend(len(path) // 8)
+        read = (
+            (location, tuple(step.read[offset] for offset in offsets))
+            for step in path
+            for location, offsets in (self._uses.get(step.fork, ()) if step.read else ())
+            if step.read[offsets[0]] not in (INITIAL, OWN, LOCKED, UNLOCKED)
+        )
+        written = (part for step in path for part in self._parts_written(step))
+        return _Choice(path, self._mask(read), self._mask(written))
+
+    def _fitting(self, choices: Sequence[Sequence[_Choice]]) -> Iterator[list[Path]]:
+        """Yield each set of paths in which some thread stores whatever another reads."""
+        for number, chosen in enumerate(product(*choices)):
+            self._budget.spend(number % 4 == 0)
+            needs = gives = 0
+            for choice in chosen:
+                needs, gives = needs | choice.needs, gives | choice.gives
+            if not needs & ~gives:
+                yield [choice.path for choice in chosen]
+
+    def _contents_for(self, fork: Fork) -> Iterator[Contents]:
+        known, event = next(iter(fork.steps)), fork.event
+        if not known or (event.kind == "lock" and not event.value):
+            return
+        uses = self._uses[fork]
+        for parts in product(*(self._parts_for(fork, *use) for use in uses)):
+            self._budget.spend()
+            contents = list(known)
+            for use, part in zip(uses, parts, strict=True):
+                for offset, byte in zip(use.offsets, part, strict=True):
+                    contents[offset] = byte
+            yield tuple(contents)
+
+    def _parts_for(
+        self, fork: Fork, location: int, offsets: tuple[int, ...]
+    ) -> Iterable[tuple[Hashable, ...]]:
+        if location in self._locks:
+            return [(UNLOCKED,) * len(offsets), (LOCKED,) * len(offsets)]
+        has_written = any(at == location for s in fork.path for at, _ in self._parts_written(s))
+        others = (own for thread, own in enumerate(self._stores) if thread != fork.event.thread)
+        parts = (part for own in others for store in own for part in self._parts_written(store))
+        unchanged = (OWN if has_written else INITIAL,) * len(offsets)
+        return dict.fromkeys([unchanged, *(contents for at, contents in parts if at == location)])
+
+    def _witnesses_of_read(self, step: Step) -> Iterator[Witness]:
+        for onward in self._continuations(step):
+            choices = list(self._prefixes)
+            choices[step.event.thread] = [self._choice((*step.path, *onward))]
+            for paths in self._fitting(choices):
+                yield from witnesses(paths, self._uses, self._budget, {})
+
+    def _continuations(self, load: Step) -> Iterator[Path]:
+        """The contents may come of a store that the thread makes later, whatever it reads here."""
+        yield ()
+        bit, tried = read_bit(load.number), set[Hashable]()
+        for store in self._stores[load.event.thread]:
+            path = store.fork.path
+            if len(path) <= load.number or path[load.number].fork is not load.fork:
+                continue
+            if not store.bounds.write & bit:
+                onward = tuple(_if_independent(step, bit) for step in store.path[load.number + 1 :])
+                likeness = tuple((s.event.point, s.read, *s.written.items()) for s in onward)
+                if likeness not in tried:
+                    tried.add(likeness)
+                    yield onward
+
+
+def _if_independent(step: Step, load: int) -> Step:
+    """What follows the load may turn out otherwise, so it gets no place in a witness."""
+    if (step.bounds.read | step.bounds.write) & load:
+        return replace(step, read=step.read if not step.bounds.read & load else (), written={})
+    return step
+
+
+def _guesses(fork: Fork, contents: Contents) -> Iterator[Step]:
+    known = list(fork.steps.values())
+    like = replace(known[0], read=contents, written={}, next=None, waits=False)
+    event = like.event
+    if event.kind == "load":
+        yield like
+        return
+    if contents != (LOCKED,) or event.kind != "lock":
+        unknown = dict.fromkeys(range(max(event.size, 1)), like)
+        yield replace(like, event=replace(event, failed=False), written=dict(unknown))
+    may_fail = any(step.event.exchange or step.event.failed for step in known)
+    if contents == (LOCKED,) if event.kind == "lock" else may_fail or event.order == "acquire":
+        yield replace(like, event=replace(event, failed=True))

@@ -103,6 +103,36 @@ kconc::parsePerCpuAccess(const Instruction &I) {
                           Call.getParamElementType(Pointer))};
 }
 
+kconc::OpaqueAccess kconc::parseOpaqueAccess(const Instruction &I) {
+  static const Regex Plain("^[[:space:]]*(rep;? *)?"
+                           "(mov|stos|inc|dec|add|sub|and|or|xadd|cmpxchg)");
+  const InlineAsm *Asm = assemblyOf(I);
+  StringRef Text = Asm ? StringRef(Asm->getAsmString()) : "";
+  if (Text.empty() || Text.contains("%gs:"))
+    return {};
+  if (Text.contains("put_user"))
+    return {false, true};
+  if (Text.contains("get_user"))
+    return {true, false};
+
+  // An instruction that may fault can have its memory as any operand, or in none.
+  bool MayFault = Text.contains("__ex_table");
+  if (!MayFault && !Plain.match(Text))
+    return {};
+  bool Repeats = Text.contains("rep ") || Text.contains("rep;");
+  OpaqueAccess Access{Repeats, Repeats};
+  unsigned Operand = 0;
+  for (const InlineAsm::ConstraintInfo &Constraint : Asm->ParseConstraints()) {
+    if (Constraint.hasArg() && Constraint.isIndirect &&
+        !isa<AllocaInst>(getUnderlyingObject(I.getOperand(Operand)))) {
+      Access.Reads |= Constraint.Type != InlineAsm::isOutput;
+      Access.Writes |= Constraint.Type == InlineAsm::isOutput || MayFault;
+    }
+    Operand += Constraint.hasArg();
+  }
+  return Access;
+}
+
 bool kconc::isCpuRelax(const Instruction &I) {
   const InlineAsm *Asm = assemblyOf(I);
   return Asm &&

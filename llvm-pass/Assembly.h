@@ -37,6 +37,13 @@ struct PerCpuAccess {
 /// Those on the scheduler's and lockdep's own state do not count.
 std::optional<PerCpuAccess> parsePerCpuAccess(const llvm::Instruction &I);
 
+/// What other assembly does to memory that may be shared: a user's, or a device's.
+struct OpaqueAccess {
+  bool Reads = false, Writes = false;
+};
+
+OpaqueAccess parseOpaqueAccess(const llvm::Instruction &I);
+
 bool isCpuRelax(const llvm::Instruction &I);
 bool isTimeStampRead(const llvm::Instruction &I);
 

@@ -123,6 +123,12 @@ private:
           Mark(offsetof(kconc_gate, advanced));
       } else if (isCpuRelax(I)) {
         Found.Spins.push_back(&I);
+      } else {
+        OpaqueAccess Opaque = parseOpaqueAccess(I);
+        if (Opaque.Reads)
+          Mark(offsetof(kconc_gate, unseen));
+        if (Opaque.Writes)
+          Mark(offsetof(kconc_gate, advanced));
       }
       if (IsHooked || isCpuRelax(I) || isRealCall(I))
         Marked.clear();

@@ -177,7 +177,7 @@ def generate(seed):
     text = [
         f"C generated-{seed}\n{{}}",
         *(f"P{n}({parameters})\n{{\n\t{body}\n}}" for n, (_, body) in enumerate(bodies)),
-        f"locations [{'; '.join(cells)}]\nexists (x=0)\n",
+        f"locations [{'; '.join(cells)}]\nexists (x=-1)\n",
     ]
     scenario = Scenario("\n".join(source), f"generated-{seed}.c")
     return Program(scenario, litmus.parse("\n".join(text)), writer.registers, writer.variables)
@@ -210,9 +210,14 @@ def outcome_of(guest):
 
 @dataclass
 class Verdict:
-    """`forbidden` and `missing` are outcomes. `gaps` says why a search was not complete."""
+    """`forbidden` and `missing` are outcomes. `gaps` says why a search was not complete.
+
+    `one_copy` counts the outcomes to be shown, and `weak` those that no interleaving gives.
+    """
 
     runs: int
+    one_copy: int
+    weak: int
     forbidden: set
     missing: set
     gaps: list
@@ -227,4 +232,5 @@ def judge(guest, program, strategy="complete"):
             shown.add(outcome_of(guest))
     allowed, one_copy = lkmm_outcomes(program)
     gaps = [] if exploration.is_complete() else exploration.blind_spots()[-1:]
-    return Verdict(exploration.runs, shown - allowed, one_copy - shown, gaps)
+    weak = len(one_copy) - len(litmus.check(program.test, model="sc").states)
+    return Verdict(exploration.runs, len(one_copy), weak, shown - allowed, one_copy - shown, gaps)

@@ -151,6 +151,9 @@ class _View:
             self._load(event, "relaxed", read)
         else:
             self._order_all_after(full)
+            if is_lock:
+                self.floor |= self.read_at_unlock
+                self.at_wmb |= self.written_at_unlock
             earlier = self._load(event, order, read)
             written = self._store(event, order, write, self._loaded[event.index])
             would, fence = Bounds(earlier, written | executed), fence | full
@@ -158,7 +161,6 @@ class _View:
         if is_atomic:
             self.at_atomic = self.reads | self.writes
         elif is_lock and not event.failed:
-            self._order_all_after(self.read_at_unlock)
-            self.at_wmb |= self.written_at_unlock
+            self.window |= self.read_at_unlock
             self.at_lock = self.reads | self.writes
         return would._replace(commits=fence, failed_read=failed_read)

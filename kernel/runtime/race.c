@@ -49,8 +49,8 @@ static void take_cpu(struct kconc_thread *thread)
 	kconc_turn_wait(thread);
 	if (kconc_is_stepping())
 		kconc_step_resume(thread);
-	/* Every window opens when the race begins, whenever its thread gets a first turn. */
-	if (had_started)
+	/* A window opens when the race begins, unless an IPI may have come since. */
+	if (had_started || kconc_memory.unseen_time)
 		kconc_memory_barrier(&kconc_memory, thread->id, KCONC_MB);
 	/* Other tasks left these, and the barrier covers all that the thread's own would say. */
 	*this_cpu_ptr(&__kconc_times) = (struct kconc_times){};

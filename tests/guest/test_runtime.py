@@ -19,11 +19,18 @@ PRIMITIVES = {
     "cmpxchg(&word, 99, 1)": False,
     "clear_bit(3, &word)": False,
     "spin_lock(&lock)": False,
+    "smp_mb__before_atomic()": False,
+    "smp_mb__after_atomic()": False,
+    "spin_lock(&lock); smp_mb__after_atomic()": False,
+    "cmpxchg128_relaxed(&wide, 0, 0)": False,
+    "cmpxchg128(&wide, 1, 2)": False,
+    "cmpxchg128(&wide, 0, 0)": True,
     "rcu_read_lock(); rcu_read_unlock()": False,
     "kfree(kmalloc(64, GFP_KERNEL))": False,
     "smp_wmb()": True,
     "smp_mb()": True,
-    "smp_mb__before_atomic()": True,
+    "smp_mb__before_atomic(); atomic_inc(&counter)": True,
+    "atomic_inc(&counter); smp_mb__after_atomic()": True,
     "smp_store_mb(word, 1)": True,
     "smp_store_release(&word, 1)": True,
     "atomic_inc_return(&counter)": True,
@@ -46,6 +53,7 @@ def test_each_primitive_drains_the_buffer_just_if_lkmm_says_so(guest):
     scenario = module(f"""
         static int data, flag, step = -2;
         static unsigned long word;
+        static u128 wide __aligned(16);
         static atomic_t counter;
         static DEFINE_SPINLOCK(lock);
         static DEFINE_MUTEX(mutex);

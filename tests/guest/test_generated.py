@@ -1,0 +1,14 @@
+import pytest
+from generated_scenarios import generate, judge
+from support import STRESS
+
+pytestmark = pytest.mark.live
+
+
+@pytest.mark.parametrize("seed", range(40 * STRESS))
+def test_the_guest_shows_what_lkmm_allows_with_one_copy_and_nothing_that_it_forbids(guest, seed):
+    program = generate(seed)
+    verdict = judge(guest, program, "default" if seed % 2 else "complete")
+    assert (verdict.forbidden, verdict.missing, verdict.gaps) == (set(), set(), []), (
+        program.scenario.source
+    )

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from kconc_lab.programs.descriptions import Descriptions
     from kconc_lab.reports.expected import Expected
 
-STRATEGY_HELP = "default, ozz, segfuzz, alias, snowboard, krace, pct, random, naive, FILE.py:Name"
+STRATEGY_HELP = (
+    "default, complete, ozz, segfuzz, alias, snowboard, krace, pct, random, naive, FILE.py:Name"
+)
 SCHEDULER_HELP = "use the workers of this Dask scheduler"
 
 

@@ -111,7 +111,11 @@ BUGS = {
     "halves of one word": """
         static union { u32 whole; struct { u16 low, high; }; } pair;
         void setup(void) { pair.whole = 0; }
-        void thread0(void) { WRITE_ONCE(pair.low, 1); IF_FIXED(smp_wmb()); WRITE_ONCE(pair.high, 1); }
+        void thread0(void) {
+            WRITE_ONCE(pair.low, 1);
+            IF_FIXED(smp_wmb());
+            WRITE_ONCE(pair.high, 1);
+        }
         void thread1(void) { KCONC_ASSERT(READ_ONCE(pair.whole) != 0x10000); }
     """,
     "a copy of a struct": """
@@ -136,7 +140,11 @@ BUGS = {
                 per_cpu(readers, cpu) = 0;
             blocked = 0;
         }
-        void thread0(void) { this_cpu_inc(readers); IF_FIXED(smp_mb()); entered = !READ_ONCE(blocked); }
+        void thread0(void) {
+            this_cpu_inc(readers);
+            IF_FIXED(smp_mb());
+            entered = !READ_ONCE(blocked);
+        }
         void thread1(void) {
             int cpu, sum = 0;
             smp_store_mb(blocked, 1);

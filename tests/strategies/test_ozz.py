@@ -30,7 +30,7 @@ def ozz(function, source, **options):
 @pytest.mark.parametrize("name", WEAK)
 def test_the_first_fix_is_as_cheap_as_any_and_cures_the_original_test(name):
     test = LIBRARY[name]
-    result = ozz(diagnose, test.source)
+    result = diagnose(EmbeddedMachine(), scenario(test.source))
     assert result.lkmm_allows
 
     fix = {(barrier.barrier, barrier.line) for barrier in result.fixes[0]}

@@ -25,13 +25,18 @@ class NewRead(NamedTuple):
 
 
 class NewEnding(NamedTuple):
-    """`survivors` are bytes that must be the last written, each as a step and an offset."""
+    """`survivors` are bytes that must be the last written, each as a step and an offset.
+
+    What an interleaving can give is also sought `in_order`, so that no reordering is blamed for it.
+    """
 
     ending: Ending
     survivors: frozenset[tuple[Step, int]]
+    in_order: bool
 
     def is_met(self, paths: Paths) -> bool:
-        return any(self.survivors <= seen for seen in paths.endings.get(self.ending, ()))
+        seen = paths.endings.get(self.ending, {}).items()
+        return any(self.survivors <= own and in_order >= self.in_order for own, in_order in seen)
 
 
 class _Choice(NamedTuple):
@@ -74,12 +79,15 @@ class Goals:
         for paths in self._fitting(self._ends):
             ending = tuple(path[-1] for path in paths)
             writers = self._last_writers(paths)
-            for lasts in product(*writers.values()):
+            for lasts, in_order in product(product(*writers.values()), (True, False)):
                 self._budget.spend()
-                goal = NewEnding(ending, frozenset(lasts))
+                goal = NewEnding(ending, frozenset(lasts), in_order)
                 if not goal.is_met(self._paths):
                     wanted = {at: step for at, (step, _) in zip(writers, lasts, strict=True)}
-                    yield goal, witnesses(paths, self._uses, self._budget, wanted)
+                    yield (
+                        goal,
+                        witnesses(paths, self._uses, self._budget, wanted, in_order=in_order),
+                    )
 
     def _last_writers(self, paths: Sequence[Path]) -> Mapping[int, list[tuple[Step, int]]]:
         writers: dict[int, dict[int, tuple[Step, int]]] = defaultdict(dict)

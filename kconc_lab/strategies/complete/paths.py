@@ -10,6 +10,7 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Hold
 from kconc_lab.strategies.complete.values import WORD, Contents, Memory, Unrepeatable
 from kconc_lab.trace.event import Event
+from kconc_lab.trace.execution import Execution
 from kconc_lab.trace.pointers import OBJECT_BYTES, is_allocated
 from kconc_lab.trace.preserved import Bounds, bounds_of, can_hold
 from kconc_lab.trace.trace import Trace
@@ -62,11 +63,14 @@ Survivors = frozenset[tuple[Step, int]]
 
 
 class Paths:
-    """`endings` has what the runs so far came to. `changes` counts all that was learnt."""
+    """`endings` has what the runs so far came to, and whether an interleaving did.
+
+    `changes` counts all that was learnt.
+    """
 
     def __init__(self) -> None:
         self.roots: dict[int, Fork] = {}
-        self.endings: dict[Ending, set[Survivors]] = {}
+        self.endings: dict[Ending, dict[Survivors, bool]] = {}
         self.changes = self._runs = 0
 
     def forks(self, thread: int) -> Iterator[Fork]:
@@ -102,7 +106,9 @@ class Paths:
                 (steps[row], at) for row, at in memory.survivors() if row in steps
             )
             ending = tuple(last[thread] for thread in range(run.threads))
-            self.endings.setdefault(ending, set()).add(survivors)
+            seen = self.endings.setdefault(ending, {})
+            if not seen.get(survivors):
+                seen[survivors] = not (run.schedule.reorders and Execution(run).has_cycle())
         return steps
 
     def _step(self, event: Event, previous: Step | None, memory: Memory) -> Step:

@@ -51,8 +51,8 @@ class Exhaustive(Profiling):
             return None
         if len(run.columns) > MAX_EVENTS:
             return self._give_up(_TOO_LARGE)
-        if run.report or run.timed_out or run.overflows:
-            return self._give_up("a run did not end, or its trace was not whole")
+        if run.timed_out or run.overflows:
+            return self._give_up("a run was cut short, or reached a limit")
         self._doubts |= dict.fromkeys(_doubts_of(run))
         try:
             steps = self._paths.learn(run)
@@ -137,6 +137,8 @@ def _would_not_fail(guess: Step) -> bool:
 
 def _doubts_of(run: Run) -> Iterator[str]:
     events = run.columns
+    if run.report and events.where("kind", "end").sum() < run.threads:
+        yield "a run crashed before its threads had ended"
     if run.unraced:
         yield "the scenario starts work that takes no turns"
     if events.where("order", "grace_period").any():

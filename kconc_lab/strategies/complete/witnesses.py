@@ -12,6 +12,7 @@ from typing import NamedTuple
 from kconc_lab.strategies.complete.locations import Use
 from kconc_lab.strategies.complete.paths import Fork, Step
 from kconc_lab.strategies.complete.values import INITIAL, LOCKED, OWN, UNLOCKED
+from kconc_lab.trace.preserved import Bounds
 
 Path = tuple[Step, ...]
 Uses = Mapping[Fork, Sequence[Use]]
@@ -56,15 +57,23 @@ class Witness(NamedTuple):
 
 
 def witnesses(
-    paths: Sequence[Path], uses: Uses, budget: Budget, lasts: Mapping[int, Step]
+    paths: Sequence[Path],
+    uses: Uses,
+    budget: Budget,
+    lasts: Mapping[int, Step],
+    *,
+    in_order: bool = False,
 ) -> Iterator[Witness]:
-    """`lasts` names, for some locations, the step that must be the last to write there."""
+    """`lasts` names, for some locations, the step that must be the last to write there.
+
+    With `in_order`, only an interleaving will do.
+    """
     shifts = [2 * sum(map(len, paths[:thread])) for thread in range(len(paths))]
     earlier: dict[int, int] = {}
     queues: dict[int, list[list[Access]]] = defaultdict(lambda: [[] for _ in paths])
     for thread, (path, shift) in enumerate(zip(paths, shifts, strict=True)):
         for step in (step for step in path if step.fork in uses):
-            read, write = _add_bits(step, shift, earlier)
+            read, write = _add_bits(step, shift, earlier, in_order)
             for location, offsets in uses[step.fork]:
                 wanted = tuple(step.read[offset] for offset in offsets) if read else ()
                 written = tuple(step.written.get(offset) for offset in offsets)
@@ -84,10 +93,10 @@ def witnesses(
     return extend(earlier, {})
 
 
-def _add_bits(step: Step, shift: int, earlier: dict[int, int]) -> tuple[int, int]:
+def _add_bits(step: Step, shift: int, earlier: dict[int, int], in_order: bool) -> tuple[int, int]:
     bit = 1 << shift + 2 * step.number
     read, write = bit if step.read else 0, bit << 1 if step.written else 0
-    bounds = step.bounds
+    bounds = Bounds(-1, -1, failed_read=-1) if in_order else step.bounds
     before_read = bounds.failed_read if step.event.failed else bounds.read
     for own, before in ((read, before_read << shift), (write, bounds.write << shift | read)):
         if own:

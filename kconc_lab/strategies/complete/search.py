@@ -67,11 +67,11 @@ class Exhaustive(Profiling):
         return self._is_done and not self._doubts
 
     def blind_spots(self) -> list[str]:
-        return [f"every execution, since {doubt}" for doubt in self._doubts]
+        return [f"every execution, since {'; and '.join(self._doubts)}"] * bool(self._doubts)
 
     def _give_up(self, reason: str) -> None:
         self._has_given_up = True
-        self._doubts = {reason: None}
+        self._doubts[reason] = None
 
     def _changes(self) -> int:
         return self._paths.changes + self._words.changes

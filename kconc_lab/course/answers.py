@@ -22,7 +22,10 @@ from kconc_lab.litmus.embedded import EmbeddedMachine, Stepper
 from kconc_lab.litmus.errors import refuse_failed_cell
 
 _FORMAT = Format(
-    "an answer", "Make one with a challenge's check(answer, save=FOLDER).", "kconc-answer"
+    "an answer",
+    "Make one with a challenge's check(answer, save=FOLDER).",
+    "kconc-answer",
+    version=2,
 )
 _ADDITION = re.compile(r"\s*\w+@")
 # Far above any real answer. They keep one file from stalling a whole folder.
@@ -33,22 +36,30 @@ _MAX_PLACE = 512
 
 @dataclass(frozen=True)
 class Turn:
-    """A thread's next step or, if `commit` names a location, its oldest held store to that."""
+    """A thread's next step or, if `commit` names a location, its oldest held store to that.
+
+    With `early`, the commit is of the store at that site, of that value, which it has yet to reach.
+    """
 
     thread: int
     hold: bool = False
     age: int = 0
     commit: str | None = None
+    early: tuple[int, int | str] | None = None
 
     @classmethod
     def of(cls, move: Move) -> Turn:
+        if move.commit and move.early and move.written is not None:
+            return cls(
+                move.thread, commit=move.location, early=(move.statement.site.id, move.written)
+            )
         if move.commit:
             return cls(move.thread, commit=move.location)
         return cls(move.thread, move.hold, move.age)
 
     def __str__(self) -> str:
         if self.commit is not None:
-            return f"P{self.thread} commits its store to {self.commit}"
+            return f"P{self.thread} commits its store to {self.commit}{' early' * bool(self.early)}"
         effects = [" and holds its store"] * self.hold + [" and reads an old value"] * (
             self.age > 0
         )
@@ -60,6 +71,7 @@ class Answer:
     """A test as the student had it, the barriers that they changed, and their moves.
 
     `fingerprint` tells apart challenges of one name. It decides where to save, and never a mark.
+    `version` is that of the file, which says what the moves mean.
     """
 
     challenge: str
@@ -69,6 +81,7 @@ class Answer:
     added: tuple[str, ...] = ()
     moves: tuple[Turn, ...] = ()
     fingerprint: str = ""
+    version: int = _FORMAT.version
 
     def read_test(self) -> Test:
         places = (*self.without, *self.added)

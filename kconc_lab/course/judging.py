@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from kconc_lab.core.errors import InputError
 from kconc_lab.course.answers import Answer, Turn
 from kconc_lab.course.edits import Rewritten, barriers_added, with_additions
+from kconc_lab.course.migration import numbered_turns
 from kconc_lab.litmus import Test, cheapest_barriers, check
 from kconc_lab.litmus.embedded import Stepper
 from kconc_lab.litmus.exact.search import is_reachable
@@ -40,7 +41,7 @@ def judge_run(test: Test, model: str, answer: Answer) -> Feedback:
     except Rewritten as change:
         return _only_barriers(change)
     stepper = Stepper(edited, model=model, added=answer.added)
-    for number, turn in enumerate(answer.moves, 1):
+    for number, turn in numbered_turns(answer, edited, model):
         move = next((move for move in stepper.moves if Turn.of(move) == turn), None)
         if move is None:
             return Feedback(False, f"move {number} ({turn}) cannot happen under {model}.")

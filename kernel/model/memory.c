@@ -228,6 +228,9 @@ static RARE uint32_t time_before_early(struct kconc_memory *memory, const struct
 
 	advance(&earliest, store->order == KCONC_PLAIN ? store->after : after);
 	advance(&earliest, newest_time_in(memory, store));
+	/* An update writes after it reads, even if it makes no use of the value. */
+	if (store->atomic && !store->no_return)
+		advance(&earliest, view->window);
 	for (uint32_t index = 0; store->undisturbed && index < view->early_count; index++)
 		if (earliest <= view->early[index].time)
 			return view->early[index].time;

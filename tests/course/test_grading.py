@@ -10,6 +10,7 @@ from support import ROOT, kconc
 
 from kconc_lab import InputError
 from kconc_lab.course import Challenge, challenge, grade
+from kconc_lab.litmus.embedded import Stepper
 
 VERSION_1 = Path(__file__).with_name("answer-v1.json")
 SAVED = json.loads(VERSION_1.read_text())
@@ -20,6 +21,28 @@ def test_version_1_opens_however_it_was_saved(tmp_path):
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         (tmp_path / f"{encoding}.JSON").write_text(VERSION_1.read_text(), encoding, newline="\r\n")
     assert [mark.solved for mark in grade(tmp_path)] == [True] * 3
+
+
+@pytest.mark.parametrize(("version", "solved"), [(1, True), (2, False)])
+def test_in_version_1_a_write_barrier_commits_what_is_held(tmp_path, version, solved):
+    task = challenge("old-data")
+    moves = [{"thread": 0, "hold": True}, {"thread": 0}, {"thread": 0, "hold": True}]
+    moves += [{"thread": 0, "commit": "flag"}, {"thread": 1}, {"thread": 1, "age": 1}]
+    saved = {"version": version, "challenge": task.name, "source": task.test.source, "moves": moves}
+    (tmp_path / "answer.json").write_text(json.dumps(SAVED | saved))
+    assert [mark.solved for mark in grade(tmp_path)] == [solved]
+
+
+def test_an_early_store_is_saved_and_judged(tmp_path):
+    task = Challenge("both-see", "break", "LB")
+    stepper = Stepper(task.test)
+    stepper.go_to()
+    assert task.check(stepper, save=tmp_path).solved
+    assert [mark.solved for mark in grade(tmp_path, [task])] == [True]
+    saved = json.loads((file := tmp_path / "both-see.json").read_text())
+    next(move for move in saved["moves"] if move["early"])["early"][1] = 7
+    file.write_text(json.dumps(saved))
+    assert "early) cannot happen" in grade(tmp_path, [task])[0].message
 
 
 def test_a_file_of_challenges_in_another_encoding_is_refused(tmp_path):
@@ -95,7 +118,7 @@ def test_each_file_is_replayed_and_a_bad_one_stops_no_other(tmp_path):
     changes = {
         "claims": {"moves": [], "solved": True, "verdict": "solved"},
         "impossible": {"moves": [{"thread": 9}]},
-        "newer": {"version": 2},
+        "newer": {"version": 3},
         "other": {"challenge": "\x1b[2J\nsolved"},
         "shape": {"moves": [{"thread": "0"}]},
         "syntax": {"source": "C \ud800\n{ \x1b"},

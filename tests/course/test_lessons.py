@@ -13,6 +13,7 @@ from kconc_lab import InputError, Workbench
 from kconc_lab.course import challenge, grade
 from kconc_lab.course.catalogue import read_challenges
 from kconc_lab.litmus import MODELS, cheapest_barriers, check, load, parse
+from kconc_lab.litmus.embedded import Stepper
 
 LESSONS = sorted((ROOT / "notebooks/course").glob("*.ipynb"))
 
@@ -57,10 +58,10 @@ ALLOWED = {
     "MP+locks": "",
     "RCU+publish": "",
     "RCU+free": "",
-    "LB": "lkmm",
+    "LB": "oemu lkmm",
     "WRC+data+rmb": "lkmm",
     "IRIW+rmbs": "lkmm",
-    "SB+unlock-lock": "lkmm",
+    "SB+unlock-lock": "oemu lkmm",
 }
 
 
@@ -128,22 +129,40 @@ def test_under_tso_the_flag_queues_behind_the_data():
     assert state.variables == {"data": 0, "flag": 0}
 
 
-def test_a_window_has_both_versions_until_a_barrier_closes_it():
+def test_a_window_has_both_versions_until_a_barrier_narrows_it():
     assert {move.read for move in clicked("MP", "0 0").stepper.moves} == {0, 1}
     with pytest.raises(InputError, match="smp_rmb"):
         clicked("MP+wmb+rmb", "0 0 0 1 1").read_version("data", 0)
-    with pytest.raises(InputError, match="cannot do that"):
-        clicked(challenge("middle-version").test, "0 0 0 0 0 0 1 1 1 1o")
+    middle = challenge("middle-version").test
+    assert {move.read for move in clicked(middle, "0 0 0 0 0 0 1 1 1").stepper.moves} == {1, 2}
 
 
-def test_a_write_barrier_and_a_release_commit_what_is_held():
-    for name in ("MP+wmb", "MP+rel+acq"):
-        assert clicked(name, "0h 0").stepper.state.variables["data"] == 1
+@pytest.mark.parametrize(("name", "barrier"), [("MP+wmb", "0"), ("MP+rel+acq", "")])
+def test_a_write_barrier_and_a_release_put_stores_in_order(name, barrier):
+    assert clicked(name, f"0h {barrier} 0").stepper.state.variables == {"data": 1, "flag": 1}
+    stepper = clicked(name, f"0h {barrier} 0h").stepper
+    assert stepper.state.variables == {"data": 0, "flag": 0}
+    assert [move.location for move in stepper.moves if move.commit] == ["data"]
+
+
+def test_a_store_goes_early_unless_something_ties_it_to_the_load():
+    stepper = Stepper(load("LB"))
+    stepper.store_early(0)
+    for thread in (1, 1, 0, 0):
+        stepper.step(thread)
+    assert set(stepper.outcome.values()) == {1}
+    assert not any(move.early for move in Stepper(load("LB+ctrl+mb")).moves)
+
+
+def test_only_lkmm_lets_a_store_after_an_if_go_first():
+    magic = "%%litmus --as after_the_if\n"
+    [text] = [cell.removeprefix(magic) for cell in cells("code") if cell.startswith(magic)]
+    assert allowing(parse(text)) == {"lkmm"}
 
 
 def test_only_a_release_an_acquire_or_a_full_barrier_keeps_a_load_before_a_store():
     test = challenge("hand-back").test
-    assert allowing(test) == {"lkmm"}
+    assert allowing(test) == {"oemu", "lkmm"}
     fixes = cheapest_barriers(test).fixes
     assert {one.kind for fix in fixes for one in fix.barriers} == {"release", "acquire", "smp_mb"}
 

@@ -1,4 +1,4 @@
-"""kernel/model/memory.c, compiled small and driven as the guest's runtime drives it."""
+"""kernel/model's memory, compiled small and driven as the guest's runtime drives it."""
 
 import importlib.util
 import re
@@ -89,12 +89,36 @@ class Memory:
     def store(self, thread, address, value, size=8, order="relaxed", hold=False, **more):
         return self._write(thread, address, lambda: value, size, order, hold, **more)
 
-    def add(self, thread, address, amount, size=8, order="relaxed", hold=False, dependency=False):
+    def add(self, thread, address, amount, size=8, order="relaxed", hold=False, **more):
         def total():
             return self.raw(address, size) + amount
 
-        more = {"atomic": True, "dependency": dependency}
-        return self._write(thread, address, total, size, order, hold, **more)
+        return self._write(thread, address, total, size, order, hold, atomic=True, **more)
+
+    def lock(self, thread, address):
+        self.add(thread, address, 1, order="acquire", in_lock=True)
+        self.lib.kconc_memory_lock(self.state, thread)
+
+    def unlock(self, thread, address, hold=False):
+        self.lib.kconc_memory_unlock(self.state, thread)
+        return self.store(thread, address, 0, order="release", hold=hold, in_lock=True)
+
+    def store_early(self, thread, address, value, size=8):
+        """Any thread may be running. Returns a tag, or None if the store was not made."""
+        self._tags += 1
+        fields = {"thread": thread, "address": self._pointer(address), "size": size}
+        access = self.ffi.new("struct kconc_access *", fields | {"tag": self._tags})
+        return self._tags if self.lib.kconc_memory_store_early(self.state, access, value) else None
+
+    def reach(self, thread, tag, address, size=8, order="relaxed", **more):
+        access = self._access(thread, address, size, order, tag=tag, **more)
+        return self.lib.kconc_memory_reach_early(self.state, access, tag)
+
+    def owes(self):
+        return self.lib.kconc_memory_owes_store(self.state)
+
+    def branch(self, thread, time):
+        self.lib.kconc_memory_branch(self.state, thread, time)
 
     def load(self, thread, address, age=0, size=8, order="relaxed", look=False, **more):
         access = self._access(thread, address, size, order, **more)
@@ -111,8 +135,8 @@ class Memory:
         return self.lib.kconc_memory_commit(self.state, thread, tag)
 
     def claim(self, thread, address, size=8):
-        self.switch(thread)
-        self.lib.kconc_memory_claim(self.state, thread, self._pointer(address), size)
+        update = self._access(thread, address, size, "relaxed", atomic=True)
+        self.lib.kconc_memory_claim(self.state, update)
 
     def forget(self, address, size):
         self.lib.kconc_memory_forget(self.state, self._pointer(address), size)

@@ -1,8 +1,6 @@
 import pytest
 from model.harness import BUFFER_WORDS, OLDEST, X, Y, Z
 
-FULL = ["mb", "before_atomic", "after_atomic", "after_spinlock", "grace_period"]
-
 
 def test_a_store_is_visible_at_once_unless_held(memory):
     memory.store(0, X, 1, hold=True)
@@ -54,25 +52,31 @@ def test_a_store_across_words_commits_whole_and_is_announced_once(memory):
     assert not memory.commit(0, tag)
 
 
-@pytest.mark.parametrize("order", ["wmb", "release", *FULL])
-def test_a_write_or_full_barrier_drains_oldest_first(memory, order):
+@pytest.mark.parametrize("order", ["mb", "grace_period"])
+def test_a_full_barrier_drains_oldest_first(memory, order):
     tags = [memory.store(0, address, 1, hold=True) for address in (Y, X)]
     memory.barrier(0, order)
     assert memory.committed == tags
     assert (memory.load(1, X), memory.load(1, Y)) == (1, 1)
 
 
-@pytest.mark.parametrize("order", ["plain", "relaxed", "rmb", "acquire"])
+@pytest.mark.parametrize(
+    "order",
+    [
+        "plain",
+        "relaxed",
+        "rmb",
+        "wmb",
+        "acquire",
+        "before_atomic",
+        "after_atomic",
+        "after_spinlock",
+    ],
+)
 def test_other_barriers_drain_nothing(memory, order):
     memory.store(0, X, 1, hold=True)
     memory.barrier(0, order)
     assert memory.load(1, X) == 0
-
-
-def test_a_release_drains_first_and_may_itself_be_held(memory):
-    memory.store(0, X, 1, hold=True)
-    memory.store(0, Y, 1, order="release", hold=True)
-    assert (memory.load(1, X), memory.load(1, Y)) == (1, 0)
 
 
 def test_stores_to_one_place_commit_in_program_order(memory):

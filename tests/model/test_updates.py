@@ -22,17 +22,17 @@ def test_a_claim_commits_updates_and_leaves_stores(memory):
 def test_no_store_comes_between_an_update_and_what_it_read(memory, hold):
     memory.add(0, X, 1, hold=True)
     memory.store(1, X, 5, hold=hold)
-    memory.barrier(1, "wmb")
-    memory.barrier(0, "wmb")
+    memory.barrier(1, "mb")
+    memory.barrier(0, "mb")
     assert memory.history(X) == [0, 1, 5]
 
 
 def test_an_update_may_stay_held_behind_the_store_that_it_read(memory):
     memory.store(0, X, 5, hold=True)
     memory.add(0, X, 1, hold=True)
-    assert memory.load(1, X) == 0
     memory.add(1, X, 10)
-    assert memory.history(X) == [0, 5, 6, 16]
+    memory.barrier(0, "mb")
+    assert memory.history(X) == [0, 10, 5, 6]
 
 
 def test_a_store_to_a_neighbour_leaves_an_update_held(memory):
@@ -49,11 +49,12 @@ def test_a_fully_ordered_update_is_never_held_and_orders_both_sides(memory):
     assert memory.load(0, Y, OLDEST) == 1
 
 
-def test_an_acquiring_update_closes_the_window_and_drains_nothing(memory):
-    memory.store(1, Y, 1)
+def test_an_acquiring_update_orders_later_loads_after_its_read_and_drains_nothing(memory):
+    for address in (Y, 16, 24):
+        memory.store(1, address, 1)
     memory.store(0, X, 1, hold=True)
     memory.add(0, 16, 1, order="acquire")
-    assert (memory.load(0, Y, OLDEST), memory.load(1, X)) == (1, 0)
+    assert (memory.load(0, Y, OLDEST), memory.load(0, 24, OLDEST), memory.load(1, X)) == (1, 0, 0)
 
 
 @pytest.mark.parametrize(("dependency", "oldest"), [(False, 0), (True, 1)])
@@ -98,7 +99,7 @@ def test_random_updates_of_mixed_sizes_lose_nothing(compiled_model):
                 memory.commit(*choose.choice(held))
             assert not memory.is_void(), seed
         for thread in range(3):
-            memory.barrier(thread, "wmb")
+            memory.barrier(thread, "mb")
         assert memory.raw(X, 16) == total, seed
 
 

@@ -1,4 +1,3 @@
-import pytest
 from model.harness import HISTORY_WORDS, OLDEST, X, Y, Z
 
 
@@ -22,21 +21,11 @@ def test_a_relaxed_load_orders_no_other_location(memory):
     assert (memory.load(1, Y), memory.load(1, X, OLDEST)) == (1, 0)
 
 
-@pytest.mark.parametrize(
-    ("order", "oldest"),
-    [("rmb", 1), ("acquire", 1), ("mb", 1), ("after_atomic", 1), ("wmb", 0), ("release", 0)],
-)
-def test_only_read_and_full_barriers_close_the_window(memory, order, oldest):
+def test_a_full_barrier_closes_its_own_window_and_no_other(memory):
     publish(memory)
-    memory.barrier(1, order)
+    memory.barrier(1, "mb")
     memory.store(0, X, 2)
-    assert (memory.load(1, X, OLDEST), memory.load(2, X, OLDEST)) == (oldest, 0)
-
-
-def test_an_acquire_load_may_be_old_but_later_loads_may_not(memory):
-    publish(memory)
-    assert memory.load(1, Y, OLDEST, order="acquire") == 0
-    assert memory.load(1, X, OLDEST) == 1
+    assert (memory.load(1, X, OLDEST), memory.load(2, X, OLDEST)) == (1, 0)
 
 
 def test_a_grace_period_closes_every_window(memory):

@@ -7,7 +7,7 @@ from kconc_lab.litmus.embedded.actions import Action, Code, actions_in, lower
 from kconc_lab.litmus.embedded.lookahead import location_masks
 from kconc_lab.litmus.embedded.places import with_changes
 from kconc_lab.litmus.embedded.rules import check_model
-from kconc_lab.litmus.embedded.threads import Context, Datum, Interpreter
+from kconc_lab.litmus.embedded.threads import UNKNOWN, Context, Datum, Interpreter
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.outcomes import FinalState, final_state
 from kconc_lab.litmus.program import Place, Test, require_test
@@ -60,6 +60,7 @@ class Engine:
             raise MemoryError
         self.machine = ffi.gc(machine, lib.machine_free)
         self.name(Datum(0))  # What an action that reads nothing is given.
+        self.name(UNKNOWN)
         self._set(0)  # What a node has where it names none.
         self.start = [self._node(thread.start()) for thread in self.threads]
         self.reset()
@@ -184,7 +185,9 @@ class Engine:
         address = None if action.address is None else thread.compute(context, action.address)
         location = None if address is None else str(address.value)
         has_domain = action.opens or action.closes or action.order == "grace_period"
-        carried = context.control
+        carried, data = context.control, 0
+        for operand in filter(None, (action.value, action.guard)):
+            data |= thread.compute(context, operand).reads
         for _, datum in context.registers:
             carried |= datum.reads | datum.nested
         acquires = rule.order == lib.KCONC_ACQUIRE and not action.may_fail
@@ -195,7 +198,7 @@ class Engine:
             "location": 0 if location is None else self.locations.index(location),
             "domain": self._domain(location) if has_domain else 0,
             "address": self._set(address.reads if address else 0),
-            "data": self._set(thread.compute(context, action.value).reads if action.value else 0),
+            "data": self._set(data),
             "control": self._set(context.control),
             "no_return": action.no_return,
             "exchanges": action.exchanges,
@@ -217,6 +220,7 @@ class Engine:
             "section_ahead": ahead.section,
             "order_ahead": ahead.order,
             "mark_ahead": ahead.mark,
+            "lock_ahead": ahead.lock,
         }
 
     def _domain(self, srcu_struct: str | None) -> int:

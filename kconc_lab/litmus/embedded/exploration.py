@@ -1,6 +1,6 @@
 """Every way that the embedded machine can end."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from kconc_lab.litmus.crashes import BAD_POINTER, crashes_in, with_checked_pointers
@@ -38,18 +38,32 @@ def endings(
     Unless `early`, no store is made early.
     """
     found: set[tuple[Value, ...]] = set()
-    yield from _search(engine, found, progress, early)
-    # Only a faulty test leaves a section open. Its grace periods need not have waited for that.
-    while engine.machine.abandoned != engine.machine.unwaited:
+
+    def report(fraction: float) -> None:
+        if progress:
+            progress(fraction, len(found))
+
+    goal = lib.EXPLORE_ENDINGS if early else lib.EXPLORE_WITHOUT_EARLY_STORES
+    while True:
+        for explorer in _search(engine, goal, report):
+            state = engine.final_state()
+            if state is not None and (values := tuple(state.values())) not in found:
+                found.add(values)
+                yield state, explorer
+        # Only a faulty test leaves a section open. Its grace periods need not have waited for that.
+        if engine.machine.abandoned == engine.machine.unwaited:
+            return
         engine.machine.unwaited = engine.machine.abandoned
         engine.reset()
-        yield from _search(engine, found, progress, early)
 
 
-def _search(
-    engine: Engine, found: set[tuple[Value, ...]], progress: Progress | None, early: bool
-) -> Iterator[tuple[FinalState, Any]]:
-    explorer, until = lib.explorer_new(engine.machine, early), 0
+def can_settle(engine: Engine) -> bool:
+    """Say whether some run from here makes every early store. This moves the engine."""
+    return any(True for _ in _search(engine, lib.EXPLORE_UNTIL_SETTLED, lambda _: None))
+
+
+def _search(engine: Engine, goal: int, report: Callable[[float], None]) -> Iterator[Any]:
+    explorer, until = lib.explorer_new(engine.machine, goal), 0
     if explorer == ffi.NULL:
         raise MemoryError
     try:
@@ -57,17 +71,14 @@ def _search(
             if status == lib.EXPLORER_WANTS_EDGE:
                 engine.supply_edge()
             elif status == lib.EXPLORER_FOUND:
-                state = engine.final_state()
-                if state is not None and (values := tuple(state.values())) not in found:
-                    found.add(values)
-                    yield state, explorer
+                yield explorer
             elif status == lib.EXPLORER_NO_MEMORY:
                 raise MemoryError
             elif until >= MAX_STATES:
                 raise too_large(engine.test, MAX_STATES, "states in a search")
             else:
-                if progress and until:
-                    progress(lib.explorer_fraction(explorer), len(found))
+                if until:
+                    report(lib.explorer_fraction(explorer))
                 until += _STATES_PER_SLICE
     finally:
         lib.explorer_free(explorer)

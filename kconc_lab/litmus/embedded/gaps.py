@@ -5,7 +5,7 @@ the newest. A witness is beyond it if what the emulator keeps in order then form
 edges of that cycle that LKMM does not keep are the reason.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from kconc_lab.litmus.embedded.engine import Engine
 from kconc_lab.litmus.embedded.threads import Context, Datum
@@ -23,8 +23,7 @@ STATES_EXPLAINED = 3
 _SENTENCES = {
     "branch": "in the emulator a branch orders all later stores, as on Arm and RISC-V",
     "plain": "the emulator keeps a dependency through a plain access, which a compiler may break",
-    "address": "the emulator makes no store early that rests on where {via} will go",
-    "outcome": "the emulator makes no store early that rests on whether {via} will write",
+    "comparison": "in the emulator, as on any CPU, {via} stores only once it has compared",
     "section": "in the emulator a thread does its earlier loads before it enters {via}",
 }
 _ONE_HISTORY = (
@@ -87,7 +86,7 @@ def find_obstacle(test: Test, witness: Execution) -> tuple[str, Path] | None:
     order = kept | x.rf.external() | x.co | x.fr | x.rmw
     if cycle := _find_cycle(x, order):
         return "history", cycle
-    for kind, extra in zip(_SENTENCES, _extra_orders(test, x, lkmm), strict=True):
+    for kind, extra in zip(_SENTENCES, _extra_orders(test, x), strict=True):
         ordered = {(source, target) for source, target, _ in order}
         order |= Relation.of(edge for edge in extra if (edge.source, edge.target) not in ordered)
         if cycle := _find_cycle(x, order):
@@ -99,27 +98,22 @@ def _name(event: Event | None) -> str:
     return f"{event.place.text} (line {event.place.line})" if event else ""
 
 
-def _extra_orders(test: Test, x: Basics, lkmm: Lkmm) -> Iterator[list[Edge]]:
+def _extra_orders(test: Test, x: Basics) -> Iterator[list[Edge]]:
     """Yield what else the emulator may keep in order in a thread, in the order of _SENTENCES."""
-
-    def to_stores(kind: str, pairs: Iterable[tuple[Event, Event]]) -> list[Edge]:
-        return [
-            Edge(read, kind, store, start)
-            for read, start in pairs
-            for store in (start, *x.later[start])
-            if store in x.writes and store is not read
-        ]
-
     branches, guards = _decisions(test, x)
     copied = (x.depends("data") @ x.rf.internal()).plus()
     branches += [
         (first, at) for first, again, _ in copied for read, at in branches if read is again
     ]
-    yield to_stores("branch", branches)
+    yield [
+        Edge(read, "branch", store)
+        for read, start in branches
+        for store in (start, *x.later[start])
+        if store in x.writes
+    ]
     stored = (x.depends("addr") | x.depends("data")) @ x.rf.internal()
     yield [Edge(read, "plain", again) for read, again, _ in stored]
-    yield to_stores("address", ((read, access) for read, access, _ in lkmm.addr))
-    yield to_stores("outcome", guards)
+    yield [Edge(read, "comparison", store, store) for read, store in guards]
     yield [
         Edge(read, "section", access, lock)
         for _, lock, _ in (x.sections() if x.grace_periods else ())
@@ -148,12 +142,11 @@ def _decisions(test: Test, x: Basics) -> tuple[list[tuple[Event, Event]], ...]:
             event, itself = next(accesses), 1 << thread.numbers[context.position]
             reads[itself] = event
             branches += [(read, event) for bit, read in reads.items() if bit & control]
-            if action.guard is not None and action.may_fail:
-                deciding = thread.compute(context, action.guard).reads | itself
-                guards += [(read, event) for bit, read in reads.items() if bit & deciding]
+            guard = thread.compute(context, action.guard).reads if action.guard else 0
             written, context = thread.perform(context, Datum(event.value or 0))
             if action.reads and written is not None:
-                next(accesses)
+                store = next(accesses)
+                guards += [(read, store) for bit, read in reads.items() if bit & guard]
             control = 0
     return branches, guards
 

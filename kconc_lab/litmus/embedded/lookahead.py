@@ -33,7 +33,8 @@ class Ahead(NamedTuple):
     unfenced: int = 0  # Those of them before the next smp_rmb().
     early: bool = False
     order: bool = False  # The time of one load may bind another.
-    mark: bool = False  # So may that of an access before some lock, atomic or barrier.
+    mark: bool = False  # So may that of any earlier access, through some smp_mb__*().
+    lock: bool = False
     section: bool = False
 
 
@@ -105,7 +106,7 @@ def _before_action(
     )
     if rule.order == lib.KCONC_MB and not action.may_fail:
         return lasting
-    mark = rule.order in _FROM_A_MARK or bool(rule.fences_from) or action.kind == "lock"
+    mark = rule.order in _FROM_A_MARK or bool(rule.fences_from)
     mark |= is_update and fences_atomics
     order = mark or rule.order in (lib.KCONC_RMB, lib.KCONC_ACQUIRE)
     return lasting._replace(
@@ -115,5 +116,6 @@ def _before_action(
         early=after.early or rule.may_be_early,
         order=after.order or order or bool(_registers(action.address)),
         mark=after.mark or mark,
+        lock=after.lock or action.kind == "lock",
         section=after.section or action.opens,
     )

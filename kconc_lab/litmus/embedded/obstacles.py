@@ -7,10 +7,12 @@ names the step at which the model objects.
 from collections.abc import Callable
 from typing import Any
 
-from kconc_lab.core.views import HeldStore, Move
+from kconc_lab.core.views import HeldStore, Move, Statement
 from kconc_lab.litmus.embedded.engine import Engine
 from kconc_lab.litmus.embedded.inspection import Inspector
-from kconc_lab.native._embedded import lib
+from kconc_lab.native._embedded import ffi, lib
+
+_NEWEST, _OLDEST = 0, -1  # Among a thread's steps.
 
 
 class Trial:
@@ -19,41 +21,58 @@ class Trial:
     def __init__(self, engine: Engine, inspector: Inspector, restore: Callable[[], None]) -> None:
         self._engine, self._machine = engine, engine.machine
         self._inspector, self._restore = inspector, restore
+        self._choice = _OLDEST
 
     def why_not_move(self, thread: int, age: int, commit: str | None) -> str | None:
         """Explain a step or a commit that is possible but for some early store."""
         for raw in self._engine.moves(certified=False):
             move = self._inspector.move(raw)
-            if (move.thread, move.age, move.location if move.commit else None) == (
-                thread,
-                age,
-                commit,
-            ):
+            committed = move.location if move.commit else None
+            if (move.thread, move.age, committed) == (thread, age, commit):
                 return self._why_not_after(raw)
         return None
 
     def why_not_early(self, thread: int, location: str | None) -> str:
         """Explain the thread's first store that is still to be made, or its first to a location."""
-        has_read, first = False, None
+        start = self._node(thread)
+        for choice in (_OLDEST, _NEWEST):
+            self._choice = choice
+            self._restore()
+            if reason := self._why_not_next(thread, location):
+                return reason
+        if self._node(thread).operation != lib.DO_END:
+            return f"running alone from here, it {self._stop(thread)} before any such store"
+        self._restore()
+        owed = [store.statement for store in self._inspector.owed(thread)]
+        for number, (owner, action) in enumerate(self._engine.actions):
+            statement = self._inspector.statement(number)
+            is_ahead = start.operation != lib.DO_END and number >= start.action
+            is_wanted = action.writes and location in (None, statement.site.field)
+            if owner == thread and is_ahead and is_wanted and statement not in owed:
+                return f"{statement} is behind a branch, which for now goes the other way"
+        return "it has no such store left"
+
+    def _why_not_next(self, thread: int, location: str | None) -> str | None:
+        reads: list[Statement] = []
+        first = None
         while step := self._step_alone(thread):
             move, node = self._inspector.move(step), self._node(thread)
             if move.written is not None and not move.early and location in (None, move.location):
-                if has_read:
+                if reads:
                     written = self._machine.edge[step.edge].written
-                    return self._why_not_made(move, node, written)
+                    return self._why_not_made(move, node, written, reads)
                 first = first or move
-            has_read |= move.read is not None
+            if move.read is not None and not move.early:
+                reads.append(move.statement)
             lib.machine_take(self._machine, step)
-        if first:
-            return (
-                f"no load comes before {first.statement}. To let it pass other stores, step those "
-                "with hold=True"
-            )
-        if self._node(thread).operation == lib.DO_END:
-            return "running alone from here, it makes no such store"
-        return f"running alone from here, it {self._stop(thread)} before any such store"
+        if first is None:
+            return None
+        return (
+            f"no load comes before {first.statement}. To let it pass other stores, step those "
+            "with hold=True"
+        )
 
-    def _why_not_made(self, store: Move, node: Any, value: int) -> str:
+    def _why_not_made(self, store: Move, node: Any, value: int, reads: list[Statement]) -> str:
         statement, may_be_early = store.statement, node.may_be_early
         early = self._engine.early_store(node.action, node.location, value)
         self._restore()
@@ -63,12 +82,24 @@ class Trial:
             return f"{statement} is fully ordered"
         if len(self._inspector.owed(store.thread)) == lib.KCONC_MAX_EARLY:
             return f"it has made {lib.KCONC_MAX_EARLY} stores early, which is the limit"
-        lib.machine_take(self._machine, early)
-        found = self._obstacle(store.thread)
+        found = self._obstacle_after(early)
+        if not found:
+            # It could be made. See what keeps it from passing each of the loads.
+            each = [self._obstacle_after(early, late=read) for read in reads]
+            found = each[0] if all(each) else None
+            if found and found[0].statement != statement:
+                return f"{statement} can pass no load, as {found[0].statement} then {found[1]}"
         if found and found[0].statement == statement:
             return f"{statement} {found[1]}"
-        self._restore()
         return self._why_not_after(early)
+
+    def _obstacle_after(
+        self, early: Any, late: Statement | None = None
+    ) -> tuple[HeldStore, str] | None:
+        lib.machine_take(self._machine, early)
+        found = self._obstacle(early.thread, late=late)
+        self._restore()
+        return found
 
     def _why_not_after(self, raw: Any) -> str:
         debtors = range(self._machine.threads)
@@ -83,26 +114,36 @@ class Trial:
                 return f"P{thread} has made {store.statement} early, and then that store {why}"
         return "two threads could then not both make their early stores"
 
-    def _obstacle(self, thread: int, first: Any = None) -> tuple[HeldStore, str] | None:
-        """Run the thread alone until it owes nothing, or an early store is lost."""
+    def _obstacle(
+        self, thread: int, first: Any = None, late: Statement | None = None
+    ) -> tuple[HeldStore, str] | None:
+        """Run the thread alone until it owes nothing, or an early store is lost.
+
+        It does the load `late` as if the value had only just been stored.
+        """
         memory = self._machine.memory
         while owed := self._inspector.owed(thread):
-            node, (oldest, time) = self._node(thread), next(iter(owed.items()))
+            node, newest_first = self._node(thread), list(owed)[::-1]
             step, first = first or self._step_alone(thread), None
-            if read := self._later_than(node.control, time):
-                return oldest, f"comes after a branch on {read}"
+            for store in newest_first:
+                if read := self._later_than(node.control, owed[store]):
+                    return store, f"comes after a branch on {read}"
             if not step:
                 ends = node.operation == lib.DO_END
-                return oldest, "is never reached" + (
-                    not ends
-                ) * f", as P{thread} {self._stop(thread)}"
+                cause = "" if ends else f", as P{thread} {self._stop(thread)}"
+                return newest_first[0], f"is never reached{cause}"
             move = self._inspector.move(step)
             found = self._objection(move, node, owed)
+            self._machine.waiting = (move.statement == late) << thread
             lib.machine_take(self._machine, step)
-            if memory.views[thread].floor > time and not move.early:
-                return oldest, f"is kept in order by {move.statement}"
+            if memory.broke_early and found:
+                return found
+            for store in newest_first:
+                is_passed = memory.views[thread].floor > owed[store] or memory.broke_early
+                if is_passed and store.statement != move.statement:
+                    return store, f"is kept in order by {move.statement}"
             if memory.broke_early:
-                return found or (oldest, f"is kept in order by {move.statement}")
+                return newest_first[0], "must follow an earlier access of its thread"
         return None
 
     def _objection(
@@ -139,13 +180,13 @@ class Trial:
         return next((str(self._inspector.statement(read)) for read in late), None)
 
     def _step_alone(self, thread: int) -> Any:
-        """Choose as a thread does that hears nothing new: the oldest read, and a held store."""
         moves = self._engine.moves(certified=False)
         steps = [raw for raw in moves if raw.thread == thread and raw.kind == lib.MOVE_STEP]
-        return steps[-1] if steps else None
+        return steps[self._choice] if steps else None
 
     def _node(self, thread: int) -> Any:
-        return self._machine.node[self._machine.at[thread]]
+        """Copy the thread's node, since the array moves as it grows."""
+        return ffi.new("struct machine_node *", self._machine.node[self._machine.at[thread]])
 
     def _stop(self, thread: int) -> str:
         context = self._engine.context(thread)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from kconc_lab.litmus.embedded.engine import Engine
 from kconc_lab.litmus.embedded.exploration import endings
+from kconc_lab.litmus.expressions import Value
 from kconc_lab.litmus.outcomes import FinalState
 from kconc_lab.native._embedded import lib
 
@@ -13,14 +14,14 @@ from kconc_lab.native._embedded import lib
 class Leg(NamedTuple):
     """A thread's next step or, if `commit` names a location, its oldest held store to that.
 
-    With `early`, the commit is of its next store there, which it has yet to reach.
+    With `early`, the commit is of the store at that site, of that value, which it has yet to reach.
     """
 
     thread: int
     commit: str | None = None
     hold: bool = False
     age: int = 0
-    early: bool = False
+    early: tuple[int, Value] | None = None
 
 
 def find_route(
@@ -51,10 +52,12 @@ def _legs(engine: Engine, path: list[Any]) -> list[Leg]:
         if move.kind == lib.MOVE_COMMIT and move.tag in behind:
             catch_up(thread, behind.index(move.tag))
             behind[0] = None
-        elif move.kind in (lib.MOVE_COMMIT, lib.MOVE_EARLY):
-            is_early = move.kind == lib.MOVE_EARLY
-            catch_up(thread, len(behind) * is_early)
-            legs.append(Leg(thread, engine.locations[move.location], early=is_early))
+        elif move.kind == lib.MOVE_COMMIT:
+            legs.append(Leg(thread, engine.locations[move.location]))
+        elif move.kind == lib.MOVE_EARLY:
+            catch_up(thread, len(behind))
+            store = (engine.actions[move.tag][1].site, engine.data[move.value].value)
+            legs.append(Leg(thread, engine.locations[move.location], early=store))
         elif move.kind == lib.MOVE_STEP:
             nodes[thread] = engine.machine.edge[move.edge].next
             if node.operation == lib.DO_STORE and move.hold:

@@ -43,7 +43,7 @@ def check_model(model: str) -> None:
 
 def rule_for(action: Action, model: str) -> Rule:
     """Map an action to the memory model's terms."""
-    order = "relaxed" if action.disabled else action.order
+    order = "relaxed" if action.disabled or action.order == "plain" else action.order
     # The guest cannot tell who is a reader, so its grace period closes every window. Here the
     # sections are known, and machine.c orders only those.
     order = "mb" if order == "grace_period" else order

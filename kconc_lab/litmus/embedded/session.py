@@ -9,6 +9,7 @@ from kconc_lab.core.views import Move, State, Statement
 from kconc_lab.litmus.crashes import BAD_POINTER, Crash, crash_at
 from kconc_lab.litmus.embedded.actions import Action
 from kconc_lab.litmus.embedded.engine import Engine
+from kconc_lab.litmus.embedded.exploration import can_settle
 from kconc_lab.litmus.embedded.inspection import Inspector
 from kconc_lab.litmus.embedded.obstacles import Trial
 from kconc_lab.litmus.expressions import Value
@@ -222,4 +223,14 @@ class Session:
         )
 
     def _list_moves(self) -> dict[Move, Any]:
-        return {self.inspector.move(raw): raw for raw in self.engine.moves(self._certified)}
+        moves = self.engine.moves(self._certified)
+        return {self.inspector.move(raw): raw for raw in moves if self._leads_on(raw)}
+
+    def _leads_on(self, raw: Any) -> bool:
+        if not raw.doubtful:
+            return True
+        try:
+            lib.machine_take(self.engine.machine, raw)
+            return can_settle(self.engine)
+        finally:
+            self._retrace()

@@ -106,7 +106,8 @@ class Stepper:
     def store_early(self, thread: int, location: str | None = None) -> Move:
         """Commit a store before a load that the thread has yet to do.
 
-        It is the thread's first that can go early, or its first to one location.
+        It is the thread's first that can go early, or its first to one location. Where its value
+        rests on a load on the way, `moves` has one for each value.
         """
         for move in self._session.early_stores(self._checked(thread)):
             if location in (None, move.location):
@@ -183,7 +184,12 @@ class Stepper:
         if leg.commit is None:
             self.step(leg.thread, hold=leg.hold, age=leg.age)
         elif leg.early:
-            self.store_early(leg.thread, leg.commit)
+            for move in self._session.early_stores(leg.thread):
+                if (move.location, (move.statement.site.id, move.written)) == (
+                    leg.commit,
+                    leg.early,
+                ):
+                    self.take(move)
         else:
             self.commit(leg.thread, leg.commit)
 
@@ -211,4 +217,4 @@ class Stepper:
             return reason
         if step.statement.site.kind == "rcu_lock":
             return "an SRCU index is never old"
-        return "only an update that fails, with no barrier before it, reads an old version"
+        return "an update reads an old version only if it then fails, and no barrier forbids that"

@@ -19,15 +19,18 @@ from kconc_lab.litmus.program import OLD, Assign, Branch, Jump, Test, observed_r
 from kconc_lab.native._embedded import lib
 
 _UNDEFINED: int = 1 << lib.MACHINE_SECTIONS
+_UNKNOWN = _UNDEFINED << 1
+_BLIND = "needs a value that is not known yet"
 
 
 class Datum(NamedTuple):
     """A value, with marks that spread to whatever is computed from it.
 
     There is a mark for each SRCU section, as LKMM pairs a lock with the unlock that gets its
-    index, and one for a result that is undefined. `reads` spread too: they are the actions that
-    it depends on, as a mask. Those in `nested` count only for a branch, which depends on the
-    operands of the accesses in its condition.
+    index, one for a result that is undefined, and one for a value that a trial run does not know.
+
+    `reads` spread too: they are the actions that it depends on, as a mask. Those in `nested` count
+    only for a branch, which depends on the operands of the accesses in its condition.
     """
 
     value: Value
@@ -38,6 +41,13 @@ class Datum(NamedTuple):
     @property
     def defined(self) -> bool:
         return not self.marks & _UNDEFINED
+
+    @property
+    def known(self) -> bool:
+        return not self.marks & _UNKNOWN
+
+
+UNKNOWN = Datum(0, _UNKNOWN)
 
 
 class Context(NamedTuple):
@@ -114,12 +124,14 @@ class Interpreter:
         stored = Datum(0) if action.value is None else _compute(action.value, operands)
         # In memory a dependency is a time, which the memory model keeps.
         marks = stored.marks & _UNDEFINED if action.closes else stored.marks
-        written = Datum(stored.value, marks) if action.writes else None
+        written = (
+            (Datum(stored.value, marks) if stored.known else UNKNOWN) if action.writes else None
+        )
         if action.guard is not None:
             guard = _compute(action.guard, operands)
             if not guard.defined:
                 return Effect(None, context._replace(fault=BAD_ARITHMETIC))
-            if guard.value == 0:
+            if guard.value == 0:  # As it is if unknown: an update that fails orders least.
                 if action.waits:
                     return Effect(None, None)
                 written = None
@@ -145,15 +157,20 @@ class Interpreter:
         if action is None or not action.closes:
             return 0
         if action.value is not None:
-            return self.compute(context, action.value).marks & ~_UNDEFINED
+            return self.compute(context, action.value).marks % _UNDEFINED
         return 1 << context.sections.bit_length() >> 1
 
     def _run(self, context: Context, registers: dict[str, Datum]) -> Context:
         position, control, fault = context.position, 0, ""
         try:
-            while position < len(self.code) and not isinstance(step := self.code[position], Action):
-                position, decided_by = _follow(step, position, registers)
-                control |= decided_by
+            while position < len(self.code):
+                if not isinstance(step := self.code[position], Action):
+                    position, decided_by = _follow(step, position, registers)
+                    control |= decided_by
+                elif not _passes_over(step, registers):
+                    break
+                else:
+                    position += 1
             for datum in self._needed(position, registers):
                 _require(datum)
         except _Fault as error:
@@ -186,8 +203,24 @@ def _follow(
         registers[step.register] = _compute(step.value, registers)._replace(nested=0)
         return position + 1, 0
     condition = _compute(step.condition, registers)
+    if not condition.known:
+        raise _Fault(_BLIND)
     target = step.otherwise if _require(condition) == 0 else position + 1
     return target, condition.reads | condition.nested
+
+
+def _passes_over(action: Action, registers: dict[str, Datum]) -> bool:
+    """Leave out an access whose address is not known, unless later stores must wait for it."""
+    address = None if action.address is None else _compute(action.address, registers)
+    if address is None or address.known:
+        return False
+    if action.order in ("acquire", "mb", "grace_period") and not (
+        action.may_fail or action.disabled
+    ):
+        raise _Fault(_BLIND)
+    if action.register is not None:
+        registers[action.register] = address
+    return True
 
 
 def _nested_in(action: Action, registers: Mapping[str, Datum]) -> int:
@@ -212,6 +245,8 @@ def _compute(expression: Expression, registers: Mapping[str, Datum]) -> Datum:
         datum = registers[name]
         values[name] = datum.value
         marks, reads, nested = marks | datum.marks, reads | datum.reads, nested | datum.nested
+    if marks & _UNKNOWN:
+        return Datum(0, _UNKNOWN, reads, nested)
     try:
         return Datum(evaluate(expression, values), marks, reads, nested)
     except UndefinedValue:

@@ -182,12 +182,10 @@ class Turns:
         records = iter(self._session.records)
         next(record for record in records if record.move.statement == owed[0])
         for record in records:
-            move, site = record.move, record.move.statement.site
-            is_own = move.thread == store.thread
-            # Its own marked load stays before it, and may be later than the early store.
-            if move.location == store.location and (
-                not is_own or (site.kind == "load" and site.order != "plain")
-            ):
+            move = record.move
+            # Its own load stays before it, and may be later than the early store.
+            matters = move.thread != store.thread or move.written is None
+            if matters and move.location == store.location:
                 return False
         return True
 

@@ -12,15 +12,15 @@ static bool commits_others(struct machine *machine, const struct machine_move *s
 	const struct machine_node *node = node_of(machine, step->thread);
 	uint32_t expected = machine->memory.version_count;
 	enum kconc_order order = order_of(machine, step);
+	bool holds = machine->memory.views[step->thread].held_count;
 	char *snapshot;
 	bool commits;
 
-	if (step->claims || (machine->memory.views[step->thread].held_count && kconc_order_is_full(order)))
+	if (step->claims || (holds && kconc_order_is_full(order)))
 		return true;
 	if (node->operation == DO_END_GRACE)
 		return machine->awaited[step->thread] & sections_draining(machine);
-	if (!machine->memory.views[step->thread].held_count || !node->mark_ahead ||
-	    node->operation != DO_BARRIER)
+	if (!holds || !node->mark_ahead || node->operation != DO_BARRIER)
 		return false;
 	snapshot = state_push(machine);
 	machine_take(machine, step);
@@ -55,13 +55,13 @@ int choose_private_step(struct machine *machine, struct machine_move *step)
 
 static bool may_be_fed(const struct machine *machine, int thread)
 {
-	int location = node_of(machine, thread)->location;
+	uint64_t stores = 0;
 
 	for (int other = 0; other < machine->threads; other++)
-		if (other != thread &&
-		    ((node_of(machine, other)->stores_ahead | locations_held(machine, other)) >> location & 1))
-			return true;
-	return false;
+		if (other != thread)
+			stores |= node_of(machine, other)->stores_ahead |
+				  locations_held(machine, other);
+	return stores >> node_of(machine, thread)->location & 1;
 }
 
 bool waits_in_vain(const struct machine *machine)
@@ -74,23 +74,18 @@ bool waits_in_vain(const struct machine *machine)
 	return false;
 }
 
-/* Returns whether a step was left out because other stores commit in it. */
 static int add_simple_steps(struct machine *machine, int thread, uint32_t oldest)
 {
-	int compound = false;
-
 	for (uint32_t age = 0; age <= oldest; age++) {
 		struct machine_move step;
 		int found = find_step(machine, thread, age, &step);
 
 		if (found < 0)
 			return found;
-		if (found && commits_others(machine, &step))
-			compound = true;
-		else if (found && add_move(machine, step))
+		if (found && !commits_others(machine, &step) && add_move(machine, step))
 			return MACHINE_NO_MEMORY;
 	}
-	return compound;
+	return 0;
 }
 
 static bool is_at_load(const struct machine *machine, int thread)
@@ -110,17 +105,16 @@ static int choose_read(struct machine *machine, int thread)
 
 static int choose_for(struct machine *machine, int thread, bool stores_early)
 {
-	const struct machine_node *node = node_of(machine, thread);
 	bool waits = machine->waiting >> thread & 1;
-	int compound = waits ? false : add_simple_steps(machine, thread, oldest_age(machine, thread));
-	int failure = compound < 0 ? compound : add_commits(machine, thread);
+	int failure = waits ? 0 : add_simple_steps(machine, thread, oldest_age(machine, thread));
 
-	if (failure || !stores_early)
-		return failure;
-	/* An update that could be held now need be passed only if it is to read something new. */
-	if (waits || (node->operation == DO_UPDATE && (compound || may_be_fed(machine, thread))))
-		return add_early_stores(machine, thread, !compound);
-	return 0;
+	if (!failure)
+		failure = add_commits(machine, thread);
+	/* An update that can be held now need be passed only if it may yet read something new. */
+	if (!failure && stores_early && is_read(node_of(machine, thread)) &&
+	    may_be_fed(machine, thread))
+		failure = add_early_stores(machine, thread, true);
+	return failure;
 }
 
 int choose_moves(struct machine *machine, bool stores_early)

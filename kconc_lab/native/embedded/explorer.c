@@ -11,11 +11,11 @@ struct frame {
 
 struct explorer {
 	struct machine *machine;
-	bool stores_early;
+	int goal;
 	bool arrived; /* The machine is in a state that has yet to be looked at. */
 	int depth;
 	/* Each action may be waited at, and each thread may wait again after each commit. */
-	struct frame frame[2 * MACHINE_STEPS + (KCONC_MEMORY_THREADS + 1) * KCONC_HISTORY_WORDS + 1];
+	struct frame frame[2 * MACHINE_STEPS + (KCONC_MEMORY_THREADS + 2) * KCONC_HISTORY_WORDS];
 	struct machine_move *moves;
 	char *snapshots;
 	size_t move_room, snapshot_room;
@@ -23,13 +23,13 @@ struct explorer {
 	size_t seen_room, visited;
 };
 
-struct explorer *explorer_new(struct machine *machine, bool stores_early)
+struct explorer *explorer_new(struct machine *machine, int goal)
 {
 	struct explorer *explorer = calloc(1, sizeof(*explorer));
 
 	if (explorer) {
 		explorer->machine = machine;
-		explorer->stores_early = stores_early;
+		explorer->goal = goal;
 		explorer->arrived = true;
 	}
 	return explorer;
@@ -126,11 +126,14 @@ static int expand(struct explorer *explorer)
 {
 	struct machine *machine = explorer->machine;
 	struct machine_move step;
+	bool owes = kconc_memory_owes_store(&machine->memory);
 	uint64_t fingerprint, *slot;
 	int count;
 
 	if (machine->memory.broke_early || waits_in_vain(machine))
 		return EXPLORER_PAUSED;
+	if (explorer->goal == EXPLORE_UNTIL_SETTLED && !owes)
+		return EXPLORER_FOUND;
 	count = choose_private_step(machine, &step);
 	if (count < 0)
 		return status_of(count);
@@ -140,16 +143,17 @@ static int expand(struct explorer *explorer)
 		return EXPLORER_NO_MEMORY;
 	fingerprint = state_fingerprint(machine);
 	slot = slot_of(explorer->seen, explorer->seen_room, fingerprint);
-	count = *slot ? false : machine_can_settle(machine);
+	count = *slot ? false : may_settle(machine);
 	if (!count)
 		return EXPLORER_PAUSED;
 	if (count > 0)
-		count = choose_moves(machine, explorer->stores_early);
+		count = choose_moves(machine, explorer->goal != EXPLORE_WITHOUT_EARLY_STORES);
 	if (count < 0)
 		return status_of(count);
 	*slot = fingerprint;
 	explorer->visited++;
-	note_arrival(machine, !count && !machine->waiting);
+	if (!owes)
+		note_arrival(machine, !count && !machine->waiting);
 	if (!count)
 		return all_ended(machine) ? EXPLORER_FOUND : EXPLORER_PAUSED;
 	return push(explorer, machine->move, count) ? EXPLORER_PAUSED : EXPLORER_NO_MEMORY;
@@ -173,7 +177,8 @@ int explorer_run(struct explorer *explorer, size_t until)
 		}
 		if (frame->taken)
 			state_restore(explorer->machine, explorer->snapshots + frame->snapshot);
-		machine_take(explorer->machine, &explorer->moves[frame->first + (size_t)frame->taken++]);
+		machine_take(explorer->machine,
+			     &explorer->moves[frame->first + (size_t)frame->taken++]);
 		explorer->arrived = true;
 	}
 	return EXPLORER_PAUSED;

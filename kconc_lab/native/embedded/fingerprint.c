@@ -41,11 +41,15 @@ static uint32_t coming_window(struct machine *machine, int thread)
 {
 	const struct machine_node *node = node_of(machine, thread);
 	struct kconc_access update;
+	struct kconc_read read;
+	uint64_t value = 0;
 
 	if (node->operation != DO_UPDATE || !node->acquires)
 		return machine->memory.views[thread].window;
 	update = access_at(machine, thread, KCONC_RELAXED);
-	return look_at(machine, &update, 0, NULL).time;
+	read = look_at(machine, &update, 0, &value);
+	/* A lock that is taken must wait for an unlock that is still to come. */
+	return node->in_lock && value ? machine->memory.clock : read.time;
 }
 
 /* When the thread first stored early to each location. Its loads on the way read from before. */
@@ -82,11 +86,13 @@ static bool survey(struct machine *machine, int thread, struct landmarks *landma
 	for (uint32_t index = memory->version_count; wanted && index--;) {
 		const struct kconc_version *version = &memory->versions[index];
 		int location = location_of(machine, &version->piece);
+		bool is_own = version->thread == thread;
 		uint64_t name;
 
 		if (!(wanted >> location & 1))
 			continue;
-		name = mix((uint64_t)location << 8 | ages[location]++, version->piece.beneath << 32);
+		name = mix((uint64_t)location << 8 | ages[location]++,
+			   version->piece.beneath << 32);
 		if (owes && version->time >= horizon(machine, thread, location)) {
 			add_landmark(landmarks, version->time, name);
 		} else if ((old >> location & 1) && version->time > window &&
@@ -96,8 +102,7 @@ static bool survey(struct machine *machine, int thread, struct landmarks *landma
 			wanted &= ~bit_at(location);
 			name = mix(2, (uint64_t)location);
 		}
-		add_landmark(sources, version->thread == thread ? version->piece.after : version->time,
-			     name);
+		add_landmark(sources, is_own ? version->piece.after : version->time, name);
 	}
 	return landmarks->count || owes;
 }
@@ -106,9 +111,9 @@ static uint64_t hash_marks(const struct kconc_view *view, const struct landmarks
 {
 	uint64_t hash = 0;
 
-	for (const struct kconc_mark *mark = view->marks; mark < view->marks + KCONC_MARK_COUNT; mark++)
-		hash = mix(mix(hash, reached_by(landmarks, mark->read)),
-			   reached_by(landmarks, mark->written));
+	for (int kind = 0; kind < KCONC_MARK_COUNT; kind++)
+		hash = mix(mix(hash, reached_by(landmarks, view->marks[kind].read)),
+			   reached_by(landmarks, view->marks[kind].written));
 	return hash;
 }
 
@@ -122,8 +127,8 @@ static uint64_t hash_times(struct machine *machine, int thread)
 	landmarks.count = sources.count = 0;
 	if (!survey(machine, thread, &landmarks, &sources))
 		return 0;
-	for (const struct kconc_version *early = view->early; early < view->early + view->early_count;
-	     early++) {
+	for (uint32_t index = 0; index < view->early_count; index++) {
+		const struct kconc_version *early = &view->early[index];
 		uint64_t name = mix(early->piece.value << 32 | early->piece.tag,
 				    (uint64_t)location_of(machine, &early->piece) << 56);
 
@@ -146,6 +151,9 @@ static uint64_t hash_times(struct machine *machine, int thread)
 		hash = mix(hash, reached_by(&landmarks, view->held[index].after));
 	if (node->mark_ahead || view->early_count)
 		hash = mix(hash, hash_marks(view, &landmarks));
+	else if (node->lock_ahead)
+		hash = mix(mix(hash, reached_by(&landmarks, view->marks[KCONC_SO_FAR].read)),
+			   reached_by(&landmarks, view->marks[KCONC_AT_UNLOCK].read));
 	for (uint32_t index = 0; index < view->early_count; index++)
 		hash = mix(hash, reached_by(&landmarks, view->early[index].time));
 	if (view->early_count)
@@ -176,7 +184,8 @@ static uint64_t hash_buffer(const struct machine *machine, int thread)
 		hash = mix(hash, sections_behind(machine, thread, piece->tag));
 	}
 	for (int kind = 0; view->held_count && kind < KCONC_MARK_COUNT; kind++)
-		marks = marks * (KCONC_BUFFER_WORDS + 1) + held_before(view, view->marks[kind].stores);
+		marks = marks * (KCONC_BUFFER_WORDS + 1) +
+			held_before(view, view->marks[kind].stores);
 	return hash ^ marks;
 }
 

@@ -170,12 +170,12 @@ static struct kconc_access access_to(struct machine *machine, int thread, int lo
 	};
 }
 
-struct kconc_access access_at(struct machine *machine, int thread, enum kconc_order order)
+struct kconc_access access_at(struct machine *machine, int thread, int order)
 {
 	const struct machine_node *node = node_of(machine, thread);
 	struct kconc_access access = access_to(machine, thread, node->location);
 
-	access.order = order;
+	access.order = (enum kconc_order)order;
 	access.tag = (uint32_t)node->action;
 	access.after = machine_time_of(machine, node->address);
 	access.data = machine_time_of(machine, node->data);
@@ -215,8 +215,8 @@ static void write_memory(struct machine *machine, const struct machine_move *mov
 		machine->read_time[node->action] = kconc_memory_look(memory, store, 0, NULL).time;
 	else if (node->in_lock)
 		kconc_memory_unlock(memory, move->thread);
-	if (move->early)
-		memory->broke_early |= owed_store(machine, move->thread, store->tag)->piece.value != value;
+	if (move->early && owed_store(machine, move->thread, store->tag)->piece.value != value)
+		memory->broke_early = true;
 	if (!move->early || !kconc_memory_reach_early(memory, store, store->tag)) {
 		kconc_memory_store(memory, store, move->hold);
 		machine->words[node->location] = value;
@@ -229,11 +229,12 @@ static void write_memory(struct machine *machine, const struct machine_move *mov
 static void access_memory(struct machine *machine, const struct machine_move *move)
 {
 	const struct machine_node *node = node_of(machine, move->thread);
-	struct kconc_access access = access_at(machine, move->thread, (enum kconc_order)node->order);
+	struct kconc_access access = access_at(machine, move->thread, node->order);
 	struct kconc_memory *memory = &machine->memory;
 
 	access.undisturbed = move->undisturbed;
-	if (machine->waiting >> move->thread & 1)
+	if ((machine->waiting >> move->thread & 1) ||
+	    machine->edge[move->edge].read == MACHINE_UNKNOWN)
 		access.after = memory->clock;
 	kconc_memory_resume(memory, move->thread);
 	if (move->claims)
@@ -330,7 +331,9 @@ void machine_take(struct machine *machine, const struct machine_move *move)
 	switch (move->kind) {
 	case MOVE_STEP: take_step(machine, move); break;
 	case MOVE_COMMIT: kconc_memory_commit(memory, move->thread, move->tag); break;
-	case MOVE_EARLY: memory->broke_early |= !kconc_memory_store_early(memory, &early, move->value); break;
+	case MOVE_EARLY:
+		memory->broke_early |= !kconc_memory_store_early(memory, &early, move->value);
+		break;
 	default: machine->waiting |= 1u << move->thread;
 	}
 	for (; known < memory->version_count; known++)

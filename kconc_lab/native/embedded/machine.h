@@ -15,6 +15,7 @@ enum {
 	MACHINE_SECTIONS = 64, /* Read-side critical sections. A mask has a bit for each. */
 	MACHINE_DOMAINS = 8,   /* RCU, and each srcu_struct. */
 	MACHINE_STEPS = 512,
+	MACHINE_UNKNOWN = 1, /* In a trial, the value of a store that has yet to commit. */
 	MACHINE_NONE = -1
 };
 
@@ -51,7 +52,8 @@ struct machine_node {
 	uint64_t loads_passing;		   /* Those of the loads that may pass this one. */
 	bool early_ahead, section_ahead;
 	bool order_ahead; /* The time of one load may bind another. */
-	bool mark_ahead;  /* So may one of the thread's marks. */
+	bool mark_ahead;  /* So may any of the thread's marks. */
+	bool lock_ahead;  /* So may that of an unlock. */
 	bool reached;	  /* By a run of the explorer. */
 	int edges;	  /* The first of a chain. */
 };
@@ -81,6 +83,7 @@ struct machine_move {
 	bool hold;
 	bool early;	  /* The step reaches an early store. */
 	bool claims;	  /* Held stores commit before the update reads. */
+	bool doubtful;	  /* After it, an early store needs the help of other threads. */
 	bool undisturbed; /* As in struct kconc_access. */
 };
 
@@ -141,13 +144,10 @@ enum machine_failure {
 
 /*
  * Fill `move` with the steps and commits that can happen next, and return how many. If `certified`,
- * add the early stores, and keep only moves after which machine_can_settle() holds.
+ * add the early stores, and drop the moves after which one could not be made.
  */
 int machine_list_moves(struct machine *machine, bool certified);
 void machine_take(struct machine *machine, const struct machine_move *move);
-
-/* Whether the threads that owe early stores can make them all, each running alone in its turn. */
-int machine_can_settle(struct machine *machine);
 
 /* How many versions a load by this thread could go back. */
 uint32_t machine_reach(struct machine *machine, int thread, int location);
@@ -163,10 +163,16 @@ enum explorer_status {
 	EXPLORER_NO_MEMORY
 };
 
+enum explorer_goal {
+	EXPLORE_ENDINGS,
+	EXPLORE_WITHOUT_EARLY_STORES,
+	EXPLORE_UNTIL_SETTLED /* It finds the states in which no early store is owed. */
+};
+
 struct explorer;
 
 /* Searches from the machine's present state, and uses the machine to do it. */
-struct explorer *explorer_new(struct machine *machine, bool stores_early);
+struct explorer *explorer_new(struct machine *machine, int goal);
 void explorer_free(struct explorer *explorer);
 
 /* Go on until something happens, or until this many states have been visited in all. */

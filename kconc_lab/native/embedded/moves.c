@@ -45,7 +45,7 @@ static bool any_held(const struct machine *machine)
 static uint64_t read_after_commits(struct machine *machine, struct machine_move *step, bool writes)
 {
 	const struct machine_node *node = node_of(machine, step->thread);
-	struct kconc_access update = access_at(machine, step->thread, (enum kconc_order)node->order);
+	struct kconc_access update = access_at(machine, step->thread, node->order);
 	struct kconc_memory *memory = &machine->memory;
 	uint32_t known = memory->version_count;
 	char *snapshot = state_push(machine);
@@ -91,38 +91,53 @@ static bool must_wait(const struct machine *machine, const struct machine_node *
 	       (node->closes & machine->outlived & machine->domain[node->domain].begun);
 }
 
+static bool finish_step(const struct machine *machine, struct machine_move *step)
+{
+	const struct machine_edge *edge = &machine->edge[step->edge];
+
+	step->early &= edge->writes;
+	step->hold = edge->writes && node_of(machine, step->thread)->may_hold && !step->early;
+	return edge->next != MACHINE_NONE;
+}
+
 int find_step(struct machine *machine, int thread, uint32_t age, struct machine_move *step)
 {
 	const struct machine_node *node = node_of(machine, thread);
-	const struct machine_edge *edge;
 	int found;
 
 	if (must_wait(machine, node))
 		return false;
 	*step = (struct machine_move){.thread = thread, .tag = KCONC_NO_TAG, .age = age};
 	step->early = owed_store(machine, thread, (uint32_t)node->action);
-	if (node->operation == DO_LOAD || node->operation == DO_UPDATE)
+	if (is_read(node))
 		found = find_read(machine, step);
 	else
 		found = find_edge(machine, step, 0) ? true : MACHINE_WANTS_EDGE;
-	if (found <= 0)
-		return found;
-	edge = &machine->edge[step->edge];
-	step->early &= edge->writes;
-	step->hold = edge->writes && node->may_hold && !step->early;
-	return edge->next != MACHINE_NONE;
+	return found <= 0 ? found : finish_step(machine, step);
 }
 
-static bool must_queue(const struct machine *machine, const struct machine_node *store)
+int find_blind_step(struct machine *machine, int thread, struct machine_move *step)
+{
+	*step = (struct machine_move){.thread = thread, .tag = KCONC_NO_TAG};
+	if (owed_store(machine, thread, (uint32_t)node_of(machine, thread)->action))
+		return false;
+	if (!find_edge(machine, step, MACHINE_UNKNOWN))
+		return MACHINE_WANTS_EDGE;
+	return finish_step(machine, step);
+}
+
+bool follows_held(const struct machine *machine, const struct machine_node *store)
 {
 	const struct kconc_view *view = &machine->memory.views[store->thread];
 
-	return store->queues && view->held_count &&
+	return view->held_count &&
 	       view->held[0].number < kconc_stores_before(view, (enum kconc_order)store->order);
 }
 
 static int add_steps(struct machine *machine, int thread)
 {
+	const struct machine_node *node = node_of(machine, thread);
+
 	for (uint32_t age = 0, oldest = oldest_age(machine, thread); age <= oldest; age++) {
 		struct machine_move step, direct;
 		int found = find_step(machine, thread, age, &step);
@@ -133,7 +148,7 @@ static int add_steps(struct machine *machine, int thread)
 			continue;
 		direct = step;
 		direct.hold = false;
-		if (step.hold && !must_queue(machine, node_of(machine, thread)) &&
+		if (step.hold && !(node->queues && follows_held(machine, node)) &&
 		    add_move(machine, direct))
 			return MACHINE_NO_MEMORY;
 		if (add_move(machine, step))

@@ -10,8 +10,7 @@ struct cursor {
 
 static void copy(struct cursor *cursor, void *field, size_t size)
 {
-	if (size)
-		memcpy(cursor->saving ? cursor->at : field, cursor->saving ? field : cursor->at, size);
+	memcpy(cursor->saving ? cursor->at : field, cursor->saving ? field : cursor->at, size);
 	cursor->at += size;
 }
 

@@ -25,6 +25,11 @@ static inline enum kconc_order order_of(const struct machine *machine,
 	return (enum kconc_order)(fails ? node->failure_order : node->order);
 }
 
+static inline bool is_read(const struct machine_node *node)
+{
+	return node->operation == DO_LOAD || node->operation == DO_UPDATE;
+}
+
 static inline uint64_t bit_at(int index)
 {
 	return (uint64_t)1 << index;
@@ -43,7 +48,7 @@ static inline void *with_room(void *array, size_t *room, size_t count, size_t it
 
 /* machine.c */
 
-struct kconc_access access_at(struct machine *machine, int thread, enum kconc_order order);
+struct kconc_access access_at(struct machine *machine, int thread, int order);
 struct kconc_read look_at(struct machine *machine, const struct kconc_access *load, uint32_t age,
 			  uint64_t *value);
 
@@ -74,6 +79,12 @@ uint32_t oldest_age(struct machine *machine, int thread);
 
 /* Whether the thread can step with this age. If so, fill in the move, held if it can be. */
 int find_step(struct machine *machine, int thread, uint32_t age, struct machine_move *step);
+
+/* The same for a read of MACHINE_UNKNOWN, which is later than all that has committed. */
+int find_blind_step(struct machine *machine, int thread, struct machine_move *step);
+
+/* Whether the store's thread holds one that must commit first. */
+bool follows_held(const struct machine *machine, const struct machine_node *store);
 int add_commits(struct machine *machine, int thread);
 
 /* early.c */
@@ -81,7 +92,10 @@ int add_commits(struct machine *machine, int thread);
 /* Add the stores that may pass a read of the thread. If `late`, as after a MOVE_WAIT. */
 int add_early_stores(struct machine *machine, int thread, bool late);
 
-/* Keep those of the moves after which machine_can_settle() holds. */
+/* False only if some thread cannot make an early store that it owes, whatever the others do. */
+int may_settle(struct machine *machine);
+
+/* Drop the moves after which that is so, and mark those that are doubtful. */
 int keep_certified(struct machine *machine);
 
 /* choices.c */

@@ -27,8 +27,10 @@ def test_a_classic_shape_beyond_the_emulator_says_why(shape, reason):
     [
         (
             "r0 = READ_ONCE(*x); if (r0) WRITE_ONCE(*z, 1); WRITE_ONCE(*y, 1);",
-            "WRITE_ONCE(*y, 1) (line 3) before READ_ONCE(*x) (line 3), and in the emulator a branch",
+            "P0's WRITE_ONCE(*y, 1) (line 3) before READ_ONCE(*x) (line 3), and in the emulator a",
         ),
+        ("r0 = READ_ONCE(*x); cmpxchg_relaxed(y, r0 & 0, 1);", "stores only once it has compared"),
+        ("r0 = READ_ONCE(*x); *(z + (r0 & 0)) = 1; WRITE_ONCE(*y, *z);", "through a plain access"),
         ("r0 = READ_ONCE(*x); if (r0 == 5) r1 = 1; WRITE_ONCE(*y, 1);", "a branch orders all"),
         ("r0 = READ_ONCE(*x); *z = r0; if (*z == 5) r1 = 1; WRITE_ONCE(*y, 1);", "a branch"),
     ],

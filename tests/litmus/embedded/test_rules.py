@@ -3,7 +3,7 @@
 import pytest
 from litmus.embedded.programs import litmus
 
-from kconc_lab.litmus import load
+from kconc_lab.litmus import check, load
 from kconc_lab.litmus.embedded import explore
 
 STALE = r"exists (1:r0=1 /\ 1:r1=0)"
@@ -69,6 +69,13 @@ def test_only_an_address_dependency_orders_loads(second_load, stale):
         ("xchg_acquire(z, 1);", True),
         ("smp_mb__after_atomic();", True),
         ("spin_lock(l); spin_unlock(l);", True),
+        ("spin_lock(l); spin_unlock(l); spin_lock(m); smp_mb__after_unlock_lock();", False),
+        ("k = srcu_read_lock(s); srcu_read_unlock(s, k); smp_mb__after_srcu_read_unlock();", False),
+        ("spin_lock(l); smp_mb__after_unlock_lock();", True),
+        ("spin_lock(l); smp_mb__after_atomic();", True),
+        ("smp_mb__after_srcu_read_unlock();", True),
+        ("smp_wmb(); smp_rmb();", True),
+        ("smp_store_release(z, 1); r1 = smp_load_acquire(z);", True),
         ("smp_wmb();", True),
         ("smp_rmb();", True),
     ],
@@ -76,6 +83,57 @@ def test_only_an_address_dependency_orders_loads(second_load, stale):
 def test_only_a_full_barrier_orders_a_store_before_a_load(between, reorders):
     first = f"WRITE_ONCE(*x, 1); {between} r0 = READ_ONCE(*y);"
     assert shows(first, FENCED, ending=BOTH_ZERO) == reorders
+
+
+LOAD, STORE = "r0 = READ_ONCE(*x);", "WRITE_ONCE(*y, 1);"
+
+
+@pytest.mark.parametrize(
+    ("first", "reorders"),
+    [
+        (f"{LOAD} smp_store_release(y, 1);", False),
+        (f"r0 = smp_load_acquire(x); {STORE}", False),
+        (f"{LOAD} WRITE_ONCE(*y, r0 | 1);", False),
+        (f"{LOAD} WRITE_ONCE(*(y + (r0 & 0)), 1);", False),
+        (f"{LOAD} if (r0) {STORE}", False),
+        (f"{LOAD} WRITE_ONCE(*z, r0); WRITE_ONCE(*y, READ_ONCE(*z) | 1);", False),
+        (f"{LOAD} WRITE_ONCE(*z, r0); smp_wmb(); {STORE}", False),
+        (f"{LOAD} smp_rmb(); xchg_relaxed(y, 1);", False),
+        (f"{LOAD} spin_lock(l); spin_unlock(l); spin_lock(m); {STORE}", False),
+        (f"{LOAD} cmpxchg(z, 0, 1); {STORE}", False),
+        (f"{LOAD} atomic_inc(z); smp_mb__after_atomic(); {STORE}", False),
+        (f"{LOAD} smp_mb__before_atomic(); atomic_inc(y);", False),
+        (f"{LOAD} smp_rmb(); {STORE}", True),
+        (f"{LOAD} smp_rmb(); atomic_inc(y);", True),
+        (f"{LOAD} WRITE_ONCE(*z, 1); smp_wmb(); {STORE}", True),
+        (f"{LOAD} smp_store_release(z, 1); {STORE}", True),
+        (f"{LOAD} r1 = smp_load_acquire(z); {STORE}", True),
+        (f"{LOAD} spin_lock(l); {STORE} spin_unlock(l);", True),
+        (f"{LOAD} xchg_acquire(y, 1);", True),
+        (f"{LOAD} cmpxchg(z, 5, 1); {STORE}", True),
+        (f"r0 = cmpxchg(x, 0, 5); {STORE}", True),
+        (f"{LOAD} r1 = READ_ONCE(*(z + (r0 & 0))); {STORE}", True),
+        (f"{LOAD} WRITE_ONCE(*z, r0); {STORE}", True),
+        (f"atomic_inc(z); {LOAD} smp_mb__after_atomic(); {STORE}", True),
+        (f"{LOAD} smp_mb__before_atomic(); {STORE} atomic_inc(z);", True),
+    ],
+)
+def test_a_store_passes_a_load_unless_lkmm_orders_them(first, reorders):
+    second = "r0 = READ_ONCE(*y); smp_mb(); WRITE_ONCE(*x, 1);"
+    ending = r"exists (0:r0=1 /\ 1:r0=1)"
+    assert shows(first, second, ending=ending) == reorders
+    assert bool(check(litmus(first, second, ending=ending)).positive) == reorders
+
+
+def test_a_store_passes_a_pointer_that_is_null_so_far():
+    first = f"r0 = READ_ONCE(*p); r1 = READ_ONCE(*r0); {STORE}"
+    second = "r0 = READ_ONCE(*y); smp_mb(); WRITE_ONCE(*p, x);"
+    assert "1:r0=1;" in explore(litmus(first, second, ending="exists (1:r0=1)")).states
+
+
+def test_an_unlock_orders_the_store_that_takes_the_next_lock():
+    first = "spin_lock(l); WRITE_ONCE(*x, 1); spin_unlock(l); spin_lock(m); spin_unlock(m);"
+    assert not shows(first, "r0 = spin_is_locked(m); smp_rmb(); r1 = READ_ONCE(*x);", ending=STALE)
 
 
 @pytest.mark.parametrize(

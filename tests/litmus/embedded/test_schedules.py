@@ -161,3 +161,46 @@ def test_a_schedule_that_does_not_fit_is_refused(schedule, message):
 def test_macros_are_refused():
     with pytest.raises(InputError, match="no macros"):
         machine.run(BARE.define("FIXED"))
+
+
+def test_a_trace_names_the_loads_that_each_access_depends_on():
+    reader = (
+        "r0 = READ_ONCE(*y); r1 = READ_ONCE(*x); r2 = READ_ONCE(*(z + (r0 & r1 & 0))); "
+        "if (r1) { smp_wmb(); WRITE_ONCE(*i, r2); } WRITE_ONCE(*z, 1);"
+    )
+    events = machine.run(scenario("WRITE_ONCE(*x, 1); WRITE_ONCE(*y, 1);", reader)).events
+    sources = events[["address_source", "data_source", "control_source"]][4:10]
+    # Of two loads it is the one whose store is later, and a barrier does not end a branch's turn.
+    assert sources.to_numpy().tolist() == [
+        [-1, -1, -1],
+        [-1, -1, -1],
+        [4, -1, -1],
+        [-1, -1, 5],
+        [-1, 6, 5],
+        [-1, -1, -1],
+    ]
+
+
+def test_a_trace_tells_the_kinds_of_update_apart():
+    updates = "atomic_inc(x); atomic_inc_return(x); xchg(x, 0); cmpxchg(x, 0, 1); cmpxchg(x, 0, 1);"
+    events = machine.run(scenario(updates)).events[:5]
+    flags = [list(events.index[events[flag]]) for flag in ("no_return", "exchange", "failed")]
+    assert flags == [[0], [2, 3], [4]]
+
+
+@pytest.mark.parametrize(("expected", "old"), [(1, True), (0, False)])
+def test_a_cmpxchg_reads_an_old_value_only_if_it_then_fails(expected, old):
+    racing = scenario("WRITE_ONCE(*x, 1);", f"r0 = cmpxchg(x, {expected}, 2);")
+    run = machine.run(racing, Schedule(old_reads=[OldRead(Point(1, 2))]))
+    assert run.events.failed.any() and run.events.old.any() == old and bool(run.missed) != old
+
+
+def test_a_held_unlock_lets_a_later_store_out_first():
+    racing = scenario(
+        "spin_lock(l); WRITE_ONCE(*x, 1); spin_unlock(l); WRITE_ONCE(*y, 1);",
+        "r0 = READ_ONCE(*y); smp_rmb(); r1 = READ_ONCE(*x);",
+        ending=STALE,
+    )
+    switched = Schedule(holds=[Hold(Point(0, 2))], switches=[Switch(Point(0, 4), 1, after=True)])
+    assert machine.run(racing, switched).report is None
+    assert machine.run(racing, switched + Schedule(holds=[Hold(Point(0, 3))])).report

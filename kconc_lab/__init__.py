@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from kconc_lab.strategies.strategy import Strategy as Strategy
     from kconc_lab.trace.by_hand import delay_store_at as delay_store_at
     from kconc_lab.trace.by_hand import read_old_value_at as read_old_value_at
+    from kconc_lab.trace.by_hand import store_early_at as store_early_at
     from kconc_lab.trace.by_hand import switch_at as switch_at
     from kconc_lab.trace.forbidden import Forbidden as Forbidden
     from kconc_lab.trace.metrics import alias_coverage as alias_coverage
@@ -77,7 +78,7 @@ _MODULES = {
     "experiments.comparison": "Comparison",
     "hunting.audit": "audit",
     "strategies.blame": "StrategyError",
-    "trace.by_hand": "delay_store_at read_old_value_at switch_at",
+    "trace.by_hand": "delay_store_at read_old_value_at store_early_at switch_at",
     "diagnosis.diagnose": "diagnose",
     "hunting.hunt": "hunt",
     "trace.metrics": "alias_coverage segment_coverage",

@@ -54,6 +54,8 @@ class Move:
             if self.early:
                 verb = "commits early" if self.commit else "has already stored"
             effects.append(f"{verb} {self.location}={self.written}")
+        elif self.hold:
+            effects.append("is held")
         who = f"{self.statement.thread_word}{self.thread}"
         return f"{who}: {self.statement} {' and '.join(effects)}".rstrip()
 

@@ -4,26 +4,68 @@ Each function reads any earlier run of the scenario, to learn which sites a line
 which threads execute them.
 """
 
+import numpy as np
+
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.place import Place
 from kconc_lab.core.run import Run
-from kconc_lab.core.schedule import Hold, OldRead, Point, Schedule, Switch
+from kconc_lab.core.schedule import EarlyStore, Hold, OldRead, Schedule, Switch
+from kconc_lab.trace.event import Event
+from kconc_lab.trace.relative import Relative
+from kconc_lab.trace.trace import Trace
+
+_WORD_BYTES = 8
 
 
 def delay_store_at(
     run: Run, place: str, *, thread: int | None = None, occurrence: int | None = None
 ) -> Schedule:
-    """Hold the stores at `path.c:LINE`: all of them, or only the `occurrence`-th."""
-    points = _points(run, place, thread, occurrence, "store", ("store", "update"))
-    return Schedule(holds=tuple(map(Hold, points)))
+    """Hold the stores or unlocks at `path.c:LINE`: all of them, or only the `occurrence`-th."""
+    stores = _events(run, place, thread, occurrence, "store", ("store", "update", "unlock"))
+    return Schedule(holds=tuple(Hold(store.point) for store in stores))
 
 
 def read_old_value_at(
     run: Run, place: str, *, age: int = 1, thread: int | None = None, occurrence: int | None = None
 ) -> Schedule:
-    """Make the loads at `path.c:LINE` pass over `age` newer versions, if their window allows."""
-    points = _points(run, place, thread, occurrence, "load", ("load",))
-    return Schedule(old_reads=tuple(OldRead(point, age) for point in points))
+    """Make the loads at `path.c:LINE` pass over `age` newer versions, if their window allows.
+
+    An update does so only if it then fails, as a cmpxchg may.
+    """
+    events = _events(run, place, thread, occurrence, "load", ("load", "update"))
+    return Schedule(old_reads=tuple(OldRead(event.point, age) for event in events))
+
+
+def store_early_at(
+    run: Run, place: str, *, before: str, thread: int | None = None, occurrence: int | None = None
+) -> Schedule:
+    """Make the first store at `path.c:LINE` take effect just before another thread's line.
+
+    It writes what it wrote in `run`. A switch must keep its thread from getting there first.
+    """
+    stores = _events(run, place, thread, occurrence, "store", ("store", "update"))
+    store = next((store for store in stores if store.writes), None)
+    if not store or store.address % _WORD_BYTES + store.size > _WORD_BYTES:
+        raise InputError(
+            f"only a store of one word can be early, and in that run {place} made none. "
+            "Choose another line, or another run."
+        )
+    kinds = ("load", "store", "update", "lock", "unlock", "free")
+    others = [
+        a for a in _events(run, before, None, None, "access", kinds) if a.thread != store.thread
+    ]
+    if not others:
+        raise InputError(
+            f"in that run, only thread{store.thread} passed {before}. Give another thread's line."
+        )
+    # Only the distance within one object is the same in every run.
+    access = min(others, key=lambda a: (not a.overlaps(store), abs(a.address - store.address)))
+    trace = Trace.of(run)
+    rows = [trace.rows_of(e.thread)[trace.rows_of(e.thread) < e.index] for e in (access, store)]
+    value = Relative.of(run, store.value % (1 << 8 * store.size), np.concatenate(rows))
+    offset = store.address - access.address
+    early = EarlyStore(store.point, access.point, value.distance, store.size, offset, value.base)
+    return Schedule(early_stores=(early,))
 
 
 def switch_at(
@@ -37,7 +79,7 @@ def switch_at(
 ) -> Schedule:
     """Hand over to thread `to`, before a line's first access or after its last."""
     kinds = ("load", "store", "update", "barrier", "lock", "unlock")
-    points = [p for p in _points(run, place, thread, None, "access", kinds) if p.thread != to]
+    points = [e.point for e in _events(run, place, thread, None, "access", kinds) if e.thread != to]
     visit = [
         p for p in points if p.thread == points[0].thread and p.occurrence == (occurrence or 1)
     ]
@@ -46,14 +88,14 @@ def switch_at(
     return Schedule(switches=(Switch(visit[-1] if after else visit[0], to, after),))
 
 
-def _points(
+def _events(
     run: Run,
     named: str,
     thread: int | None,
     occurrence: int | None,
     what: str,
     kinds: tuple[str, ...],
-) -> list[Point]:
+) -> list[Event]:
     place, events = Place.parse(named), run.events
     chosen = (events["occurrence"] > 0) & events["kind"].isin(kinds)
     if thread is not None:
@@ -69,4 +111,4 @@ def _points(
             f"that run has no such {what} at {named}. "
             f"Its lines with one in that file: {', '.join(map(str, lines)) or 'none'}."
         )
-    return [run.point(index) for index in events.index[chosen]]
+    return Trace.of(run).events(np.flatnonzero(chosen))

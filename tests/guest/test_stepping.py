@@ -41,15 +41,21 @@ def test_a_held_store_is_seen_late_and_the_run_repeats_as_a_schedule(guest):
     assert not stepper.taken and stepper.state.variables == {"message": 0, "ready": 0}
 
 
-def test_a_barrier_drains_the_buffer(guest):
+def test_a_write_barrier_queues_stores_and_a_full_one_drains_them(guest):
     for stepper in (
         step(guest, Scenario.from_file(MAILBOX, ["FIXED"])),
         step(guest, MAILBOX, added="smp_wmb@mailbox.c:18"),
     ):
         stepper.step(0, hold=True)
-        assert "smp_wmb" in stepper.state.threads[0].next.text and held(stepper, 0)
-        stepper.step(0)
+        assert "smp_wmb" in stepper.step(0).statement.text
+        stepper.step(0, hold=True)
+        assert held(stepper, 0) == [("message", 42), ("ready", 1)]
+        stepper.commit(0, "ready")
         assert not held(stepper, 0) and stepper.read("message") == 42
+    stepper = step(guest, MAILBOX, added="smp_mb@mailbox.c:18")
+    stepper.step(0, hold=True)
+    stepper.step(0)
+    assert not held(stepper, 0)
 
 
 VERSIONS = module("""
@@ -76,12 +82,22 @@ def test_a_load_chooses_among_the_versions_in_its_window(guest):
         stepper.step(1, age=2)
     stepper.step(1)
     stepper.step(1)
-    assert stepper.state.threads[1].closed_by.text == "smp_rmb();"
-    with pytest.raises(InputError, match=r"smp_rmb\(\);.* moved thread1's window"):
-        stepper.step(1, age=1)
-    stepper.step(1)
+    # The barrier moves the window only to what was read, and y was written after that.
+    reader = stepper.state.threads[1]
+    assert reader.closed_by.text == "smp_rmb();"
+    assert reader.window == stepper.state.history["x"][-1].time
+    assert stepper.step(1, age=1).read == 0
     again = guest.run(VERSIONS, stepper.run.schedule).events
-    assert again["value"][again["kind"] == "load"].tolist() == [1, 2, 1]
+    assert again["value"][again["kind"] == "load"].tolist() == [1, 2, 0]
+
+
+def test_a_version_from_before_what_an_acquire_read_is_out_of_reach(guest):
+    stepper = step(guest, Scenario.from_file(MAILBOX, ["FIXED"]))
+    while stepper.state.threads[0].next:
+        stepper.step(0)
+    stepper.step(1)
+    with pytest.raises(InputError, match=r"smp_load_acquire.* moved thread1's window to time 2"):
+        stepper.step(1, age=1)
 
 
 def test_the_guest_is_frozen_between_moves_and_free_for_others(guest):

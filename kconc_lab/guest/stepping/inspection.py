@@ -1,5 +1,6 @@
 """Read a frozen guest into the values of core.views, with a reason for all that it refuses."""
 
+import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,12 +11,16 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import END, Point
 from kconc_lab.core.site import Site
 from kconc_lab.core.views import HeldStore, Move, Statement, ThreadState, Value, Version
+from kconc_lab.guest.stepping.ahead import StoreAhead, foreseen
 from kconc_lab.guest.stepping.locations import WORD, Location, locations_in, unique_names
 from kconc_lab.guest.stepping.memory import Memory
 from kconc_lab.guest.stepping.sharing import Sharing
-from kconc_lab.guest.stepping.views import UNKNOWN, LiveState, LiveStatement, Word
+from kconc_lab.guest.stepping.views import UNKNOWN, UNLOCKED, LiveState, LiveStatement, Word
+from kconc_lab.guest.stepping.void import early_commits, is_next
 from kconc_lab.native._trace import lib
 from kconc_lab.native.enums import ORDERS
+from kconc_lab.trace.pointers import is_allocated
+from kconc_lab.trace.trace import Trace
 
 _MAX_MODELLED_BYTES = 256
 _WAITING = {
@@ -32,14 +37,22 @@ _NOT_AT_A_SITE = {
 
 
 class Inspector:
-    """Describes the guest as it stands. Use it only until the guest next changes."""
+    """Describes the guest as it stands. Use it only until the guest next changes.
 
-    def __init__(self, stepping: Any, memory: Memory, run: Run, sharing: Sharing) -> None:
+    `earlies` are the stores that have been made early.
+    """
+
+    def __init__(
+        self, stepping: Any, memory: Memory, run: Run, sharing: Sharing, earlies: Sequence[Point]
+    ) -> None:
         self._memory, self._run, self._events = memory, run, run.events
+        self._sharing, self._earlies = sharing, earlies
+        self._owed = [commit for commit in early_commits(run) if commit.store < 0]
         self._stops = list(stepping.stops[0 : run.threads])
         self._versions: dict[int, list[Any]] = defaultdict(list)
         for version in stepping.versions[0 : min(stepping.version_count, lib.KCONC_MAX_VERSIONS)]:
             self._versions[version.word].append(version)
+        self._times = sorted({v.time for versions in self._versions.values() for v in versions})
         self.names = unique_names(dict(self._labels(sharing)))
 
     def state(self) -> LiveState:
@@ -54,19 +67,43 @@ class Inspector:
         stop, statement = self._stops[thread], self._next(thread)
         if not statement or not stop.can_run:
             return []
+        holds = (False, True) if stop.may_hold else (False,)
         if not (address := getattr(stop, "from") or stop.to):
-            return [Move(statement)]
+            return [Move(statement, hold=hold) for hold in holds]
         choices = stop.choices[0 : min(stop.choice_count, lib.KCONC_MAX_CHOICES)]
         reads: list[Value | None] = [Word(value) for value in choices]
         written: Value | None = None
         if stop.to:
             fits = stop.flags & lib.KCONC_SITE_VALUE and stop.size <= WORD
             written = Word(stop.operand % (1 << 8 * stop.size)) if fits else UNKNOWN
-        return [
-            Move(statement, False, self.name_at(address, stop.size), read, written, age, hold)
-            for age, read in enumerate(reads or [None])
-            for hold in ((False, True) if stop.may_hold else (False,))
-        ]
+        step = Move(statement, location=self.name_at(address, stop.size), written=written)
+        if any(at.thread == thread and is_next(stop, self._run, at) for at in self._earlies):
+            return [replace(step, read=next(iter(reads), None), early=True)]
+        steps = []
+        for age, read in enumerate(reads or [None]):
+            if isinstance(read, int) and _fails(stop, read):
+                steps.append(replace(step, read=read, written=None, age=age))
+            elif not age or address != stop.to:
+                steps += [replace(step, read=read, age=age, hold=hold) for hold in holds]
+        return steps
+
+    def early_stores(self, thread: int) -> dict[Move, Point]:
+        """Give a move for each shared store that looks free to pass the thread's next load."""
+        stop, moves = self._stops[thread], dict[Move, Point]()
+        if stop.kind != lib.KCONC_AT_SITE or not getattr(stop, "from"):
+            return moves
+        for store in foreseen(self._sharing.runs, self._run, thread, stop.site, self._earlies):
+            if not store.obstacle and store.point.site in self._sharing.sites:
+                statement, location = self._statement(thread, store.point.site), self.target(store)
+                move = Move(statement, True, location, written=UNKNOWN, early=True)
+                moves.setdefault(move, store.point)
+        return moves
+
+    def target(self, store: StoreAhead) -> str:
+        """Name where a store will go. Another run's heap address says nothing of this one's."""
+        address, size = store.event.address, store.event.size
+        name = None if is_allocated(address) else self.names.get(Location(address, size))
+        return name or self._run.site(store.point.site).field or UNKNOWN
 
     def commits(self, thread: int) -> dict[Point, Move]:
         """Give a move for each held store, oldest first."""
@@ -86,19 +123,27 @@ class Inspector:
                 break
             if event.kind == "load":
                 move = replace(move, read=Word(event.value), age=move.age if event.old else 0)
+            elif event.failed:
+                move = replace(move, read=Word(event.value), written=None, hold=False)
             elif event.kind in ("store", "update"):
-                written = None if event.failed else Word(event.value)
-                move = replace(move, written=written, hold=event.held)
+                read = Word(event.other) if event.kind == "update" else move.read
+                move = replace(move, read=read, written=Word(event.value), hold=event.held)
         return move
+
+    def last_early_store(self) -> Move:
+        """Describe the store that has just been made early."""
+        store = self._entry(self._owed[-1].index)
+        return Move(store.statement, True, store.location, written=store.value, early=True)
 
     def name_at(self, address: int, size: int) -> str:
         return self.names.get(next(locations_in(address, max(size, 1))), f"{address:#x}")
 
     def _labels(self, sharing: Sharing) -> Iterator[tuple[Location, str]]:
-        """Choose what to show: whatever is shared, was held, or is about to be accessed."""
+        """Choose what to show: whatever is shared, was reordered, or is about to be accessed."""
         events = self._events
-        chosen = (events["site"].isin(sharing.sites) | events["held"]) & ~events["bad_address"]
-        columns = events[chosen & (events["occurrence"] > 0)][["address", "size", "site"]]
+        chosen = (events["site"].isin(sharing.sites) | events["held"]) & (events["occurrence"] > 0)
+        columns = events[chosen & ~events["bad_address"] | events["early"]]
+        columns = columns[["address", "size", "site"]]
         accesses = [(*at, site) for at, site in sharing.statics.items()]
         accesses += columns.drop_duplicates().itertuples(index=False)
         for stop in self._stops:
@@ -138,14 +183,16 @@ class Inspector:
         return LiveStatement(thread, place, text) if text else None
 
     def _buffer(self, thread: int) -> dict[int, HeldStore]:
-        stop, buffer = self._stops[thread], {}
-        for row in stop.held[0 : min(stop.held_count, lib.KCONC_MAX_HELD)]:
-            if statement := self._store(row):
-                address, size, value = (
-                    int(self._events[c].iat[row]) for c in ("address", "size", "value")
-                )
-                buffer[row] = HeldStore(statement, self.name_at(address, size), Word(value))
-        return buffer
+        stop = self._stops[thread]
+        rows = stop.held[0 : min(stop.held_count, lib.KCONC_MAX_HELD)]
+        return {row: self._entry(row) for row in rows if 0 <= row < len(self._events)}
+
+    def _entry(self, row: int) -> HeldStore:
+        store = Trace.of(self._run).event(row)
+        statement = self._statement(store.thread, store.site)
+        if store.kind == "unlock":
+            return HeldStore(statement, statement.site.field or f"{store.address:#x}", UNLOCKED)
+        return HeldStore(statement, self.name_at(store.address, store.size), Word(store.value))
 
     def _thread(self, thread: int) -> ThreadState:
         stop = self._stops[thread]
@@ -158,7 +205,9 @@ class Inspector:
             closer = LiveStatement(stop.closing_thread, nowhere, "code that is not traced")
         waiting = None if is_woken else _WAITING.get(stop.kind)
         buffer = tuple(self._buffer(thread).values())
-        return ThreadState(self._next(thread), waiting, {}, buffer, stop.window, closer)
+        window = self._commits_until(stop.window)
+        early = tuple(self._entry(at.index) for at in self._owed if at.thread == thread)
+        return ThreadState(self._next(thread), waiting, {}, buffer, window, closer, early)
 
     def _history(self, at: Location, threads: Sequence[ThreadState]) -> tuple[Version, ...]:
         """Undo stores from the newest back, as a load of an old value does."""
@@ -172,9 +221,11 @@ class Inspector:
             reasons = {
                 number: reason
                 for number, thread in enumerate(threads)
-                if (reason := self._why_out_of_reach(number, thread, at, newer))
+                if (reason := self._why_out_of_reach(number, thread, at, time, newer))
             }
-            versions.append(Version(Word(at.value_in(value)), time, store, reasons))
+            versions.append(
+                Version(Word(at.value_in(value)), self._commits_until(time), store, reasons)
+            )
 
         for version in reversed(self._versions[at.word]):
             bits = _bits_of(version.bytes & at.bytes)
@@ -189,28 +240,49 @@ class Inspector:
         return tuple(reversed(versions))
 
     def _why_out_of_reach(
-        self, number: int, thread: ThreadState, at: Location, newer: list[Any]
+        self, number: int, thread: ThreadState, at: Location, time: int, newer: list[Any]
     ) -> str | None:
         name = self.names[at]
         for row in self._buffer(number) if thread.buffer else ():
             address, size = (int(self._events[column].iat[row]) for column in ("address", "size"))
             if address < at.address + at.size and at.address < address + size:
                 return f"thread{number} holds a store to {name}, and reads that"
+        own = {commit.index for commit in self._owed if commit.thread == number}
+        earlies = (v for v in self._versions[at.word] if v.store in own and v.bytes & at.bytes)
+        if early := next(earlies, None):
+            if time >= early.time:
+                return f"thread{number} reads what came before its own early store to {name}"
+            newer = [version for version in newer if version.time < early.time]
         if any(version.seen_by >> number & 1 for version in newer):
             return f"thread{number} has already read or written a newer version of {name}"
-        if newer and newer[-1].time <= thread.window:
-            return (
-                f"it was overwritten at time {newer[-1].time}, and {thread.closed_by} moved "
-                f"thread{number}'s window to time {thread.window}"
-            )
+        if not newer:
+            return None
         stop = self._stops[number]
-        is_next = at.address - stop.size < getattr(stop, "from") < at.address + at.size
-        if newer and is_next and newer[-1].time <= stop.address_time:
+        overwritten = f"it was overwritten at time {self._commits_until(newer[-1].time)}"
+        if newer[-1].time <= stop.window:
             return (
-                f"it was overwritten at time {newer[-1].time}, and the address of thread{number}'s "
-                f"next load comes from a store of time {stop.address_time}"
+                f"{overwritten}, and {thread.closed_by} moved thread{number}'s window to time "
+                f"{thread.window}"
+            )
+        loads_it = at.address - stop.size < getattr(stop, "from") < at.address + at.size
+        if loads_it and newer[-1].time <= stop.address_time:
+            return (
+                f"{overwritten}, and the address of thread{number}'s next load comes from a store "
+                f"of time {self._commits_until(stop.address_time)}"
             )
         return None
+
+    def _commits_until(self, time: int) -> int:
+        """The model's clock skips a tick at an early store. The time that is shown does not."""
+        return bisect.bisect_right(self._times, time)
+
+
+def _fails(stop: Any, found: int) -> bool:
+    """Whether an update that finds this value writes nothing."""
+    bits = 8 * min(stop.size, WORD)
+    if stop.flags & lib.KCONC_SITE_TRY:
+        return bool(found >> stop.operand % bits & 1)
+    return bool(stop.flags & lib.KCONC_SITE_COMPARE) and found != stop.operand % (1 << bits)
 
 
 def _bits_of(bytes_mask: int) -> int:

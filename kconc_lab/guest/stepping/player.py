@@ -5,8 +5,6 @@ import secrets
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
-
 from kconc_lab.core.errors import GuestError, InputError, ScenarioError
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Point, Schedule
@@ -15,9 +13,10 @@ from kconc_lab.guest.outcome import Outcome
 from kconc_lab.guest.prepared import Prepared
 from kconc_lab.guest.session import SPARE_SECONDS, Session
 from kconc_lab.guest.stepping.memory import Memory
-from kconc_lab.guest.stepping.script import Command, Entry, schedule_of
+from kconc_lab.guest.stepping.script import Command, Early, Entry, schedule_of
 from kconc_lab.native._trace import lib
 from kconc_lab.native.directives import RawDirective
+from kconc_lab.trace.relative import row_of
 
 
 class Player:
@@ -39,10 +38,7 @@ class Player:
         self._session, self._prepared, self._base, self._seconds = session, prepared, base, seconds
         self._outcome = Outcome(session.home, self.window, prepared)
         self._directives = prepared.planner.directives(base)
-        room = lib.KCONC_MAX_DIRECTIVES - len(self._directives)
-        self._directives += [
-            RawDirective(lib.KCONC_STOP_BEFORE, Point(0, site)) for site in stop_sites
-        ][:room]
+        self._stops = [RawDirective(lib.KCONC_STOP_BEFORE, Point(0, site)) for site in stop_sites]
         self._token = "nowhere"
         self._thawed_seconds = 0.0
 
@@ -54,6 +50,17 @@ class Player:
     @property
     def memory(self) -> Memory:
         return Memory(self._session.link.ram, self.window.stepping.page_table)
+
+    @property
+    def earlies(self) -> list[Point]:
+        """The stores that the script makes early."""
+        return [entry.command.early.point for entry in self.script if entry.command.early]
+
+    def expect(self, early: Early) -> None:
+        """The guest must know from the start of the race which stores may be made early."""
+        if _directive_for(early) not in self._directives:
+            self._directives.append(_directive_for(early))
+            self._token = "nowhere"
 
     def rewind(self, length: int) -> None:
         """Keep only the start of the script."""
@@ -68,11 +75,12 @@ class Player:
         with self._changing():
             self._begin()
             played = 0
-            # A commit needs the row of its store, which only the guest's own trace can give.
-            cuts = [index for index, entry in enumerate(self.script) if entry.command.store]
+            # Only the guest's own trace can give the row of a store, or a heap address.
+            commands = [entry.command for entry in self.script]
+            cuts = [at for at, command in enumerate(commands) if command.store or command.early]
             for cut in (*cuts, len(self.script)):
                 if self.is_paused:
-                    self._obey([entry.command for entry in self.script[played:cut]])
+                    self._obey(commands[played:cut])
                 played = cut
             self._check_replay()
 
@@ -80,6 +88,8 @@ class Player:
         """Obey one more command. Return False if its thread stayed asleep."""
         if len(self.script) >= lib.KCONC_MAX_MOVES:
             raise InputError(f"a stepper takes at most {lib.KCONC_MAX_MOVES} moves. Reset it.")
+        if command.early:
+            self.expect(command.early)
         self.reach()
         stepping = self.window.stepping
         with self._changing():
@@ -90,7 +100,8 @@ class Player:
             return not self.is_paused
         stop = stepping.stops[command.thread]
         began_at = stepping.moves[len(self.script)].site
-        self.script.append(Entry(command, began_at, stop.kind, stop.site))
+        address = getattr(stop, "from") or stop.to
+        self.script.append(Entry(command, began_at, stop.kind, stop.site, address))
         return True
 
     def so_far(self) -> Run:
@@ -124,9 +135,9 @@ class Player:
 
     def _begin(self) -> None:
         order = self._base.full_order(self._prepared.threads)
-        image = self._prepared.image
+        directives = [*self._directives, *self._stops][: lib.KCONC_MAX_DIRECTIVES]
         self._session.write_request(
-            image, self._directives, order, self._seconds, lib.KCONC_BY_MOVES
+            self._prepared.image, directives, order, self._seconds, lib.KCONC_BY_MOVES
         )
         self.window.stepping.move_count = 0
         self._thawed_seconds = 0.0
@@ -140,7 +151,7 @@ class Player:
     def _obey(self, commands: Sequence[Command]) -> None:
         stepping = self.window.stepping
         for command in commands:
-            argument = self._row_of(command.store) if command.store else command.age
+            argument = self._argument_of(command)
             if (at := stepping.move_count) >= lib.KCONC_MAX_MOVES:
                 raise GuestError("the guest has overwritten its count of moves. Reset the stepper.")
             stepping.moves[at] = [argument, command.kind, command.thread, command.hold]
@@ -156,20 +167,31 @@ class Player:
         if not self._session.link.wait(self._seconds + SPARE_SECONDS):
             raise self._outcome.silence(self._seconds + SPARE_SECONDS)
 
-    def _row_of(self, store: Point) -> int:
-        events = self._outcome.columns()
-        rows = np.flatnonzero(
-            (events["thread"] == store.thread)
-            & (events["site"] == store.site)
-            & (events["occurrence"] == store.occurrence)
-        )
-        return int(rows[0]) if len(rows) else 0
+    def _argument_of(self, command: Command) -> int:
+        if command.store:
+            return row_of(self._outcome.columns(), command.store) or 0
+        if not (early := command.early):
+            return command.age
+        events, index = self._outcome.columns(), self._directives.index(_directive_for(early))
+        address, value = early.address.number_in(events), early.value.number_in(events)
+        if address is None or value is None:
+            raise self._other_path()
+        directive = self.window.directives[index]
+        directive.offset, directive.value = address, value
+        return index
 
     def _check_replay(self) -> None:
         stepping = self.window.stepping
         for index, entry in enumerate(self.script):
             if index >= stepping.moves_taken or stepping.moves[index].site != entry.began_at:
-                raise GuestError(
-                    f"{self._prepared.scenario.name} took another path when its moves were played "
-                    "again, perhaps because it depends on time or chance. Reset the stepper."
-                )
+                raise self._other_path()
+
+    def _other_path(self) -> GuestError:
+        return GuestError(
+            f"{self._prepared.scenario.name} took another path when its moves were played "
+            "again, perhaps because it depends on time or chance. Reset the stepper."
+        )
+
+
+def _directive_for(early: Early) -> RawDirective:
+    return RawDirective(lib.KCONC_EARLY, early.point, early.size)

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import EVERY, Point
 from kconc_lab.core.views import Move
+from kconc_lab.guest.stepping.script import Early
+from kconc_lab.guest.stepping.void import early_commits
+from kconc_lab.trace.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,7 @@ class _Leg:
     """An event at a stop site, and the commits that another thread or the schedule put first.
 
     `parked` has the points before which other threads handed over since the last leg.
+    `earlies` counts the stores that were made early until then.
     """
 
     point: Point
@@ -20,10 +24,11 @@ class _Leg:
     old: bool
     commits: tuple[Point, ...]
     parked: tuple[Point, ...]
+    earlies: int
 
     @property
-    def shape(self) -> tuple[int, int, bool, bool]:
-        return self.point.thread, self.point.site, self.held, self.old
+    def shape(self) -> tuple[int, int, bool, bool, int]:
+        return self.point.thread, self.point.site, self.held, self.old, self.earlies
 
 
 @dataclass(frozen=True)
@@ -43,21 +48,30 @@ class Route:
         taken = (switch for switch in run.schedule.switches if switch not in run.missed)
         parks = {row: s.point for row, s in zip(planned, taken, strict=False) if not s.after}
         self._legs = self._legs_of(run, parks)
+        self.earlies = [
+            Early.of(run, Trace.of(run).event(commit.store), commit.index)
+            for commit in early_commits(run)
+            if commit.store >= 0
+        ]
 
     def is_kept_by(self, run: Run) -> bool:
         """Whether a run so far has done only what the recorded one did, in its order."""
         shapes = [leg.shape for leg in self._legs_of(run)]
-        return shapes == [leg.shape for leg in self._legs[: len(shapes)]]
+        made = [(commit.thread, commit.site) for commit in early_commits(run)]
+        due = self.earlies[: self._legs[len(shapes)].earlies if self._legs[len(shapes) :] else None]
+        return shapes == [leg.shape for leg in self._legs[: len(shapes)]] and made == [
+            (early.point.thread, early.point.site) for early in due[: len(made)]
+        ]
 
     def suggest(
         self, run: Run, steps: Sequence[Move], commits: Mapping[Point, Move]
-    ) -> Suggestion | None:
-        """Choose among the moves on offer, or return None if only running on is left."""
+    ) -> Suggestion | Early | None:
+        """Choose a move on offer or an early store, or return None if only running on is left."""
         ahead = self._legs[len(self._legs_of(run)) :]
         if not ahead:
             return None
         leg = ahead[0]
-        # What a thread does on its way there may close its window, so it must not do that later.
+        # What a thread does on its way there may move its window, so it must not do that later.
         for point in leg.parked:
             move = next((move for move in steps if move.thread == point.thread), None)
             if move and not _is_at(move, point):
@@ -70,6 +84,8 @@ class Route:
             return None
         if not _is_at(own[0], leg.point):
             return Suggestion(own[0], skips=True)
+        if (made := len(early_commits(run))) < min(leg.earlies, len(self.earlies)):
+            return self.earlies[made]
         is_copy = own[0].statement.site.kind == "load" and own[0].written is not None
         legs = ahead[: 1 + is_copy]
         hold, age = any(part.held for part in legs), self._age_at(leg)
@@ -90,19 +106,22 @@ class Route:
         legs: list[_Leg] = []
         commits: list[Point] = []
         parked: list[Point] = []
-        columns = ("kind", "thread", "site", "occurrence", "held", "old", "store")
-        for row, kind, thread, site, occurrence, held, old, store in zip(
+        earlies = 0
+        columns = ("kind", "thread", "site", "occurrence", "held", "old", "early", "store")
+        for row, kind, thread, site, occurrence, held, old, early, store in zip(
             events.index, *(events[column].tolist() for column in columns), strict=True
         ):
             if row in parks:
                 parked.append(parks[row])
                 continue
             if kind == "commit":
-                commits.append(run.point(store))
+                earlies += early
+                commits += [] if early else [run.point(store)]
                 continue
             # A thread's own barriers commit its stores as it goes.
             first = tuple(at for at in commits if at.thread != thread or at in timed)
-            legs.append(_Leg(Point(thread, site, occurrence), held, old, first, tuple(parked)))
+            point = Point(thread, site, occurrence)
+            legs.append(_Leg(point, held, old, first, tuple(parked), earlies))
             commits, parked = [], []
         return legs
 

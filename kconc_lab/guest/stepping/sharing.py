@@ -8,9 +8,8 @@ import numpy as np
 from kconc_lab.core.run import Run
 from kconc_lab.guest.stepping.locations import WORD
 from kconc_lab.native.analyses import NONE
+from kconc_lab.trace.pointers import is_allocated
 from kconc_lab.trace.trace import Trace
-
-_STATIC_MEMORY = 0xFFFF_FFFF_8000_0000
 
 
 @dataclass(frozen=True)
@@ -18,11 +17,12 @@ class Sharing:
     """Sites that conflict with another thread's, and the unlocks of locks that do.
 
     `statics` gives a site for each such address and size in a global variable. Unlike the
-    heap's, these addresses hold in the next run.
+    heap's, these addresses hold in the next run. `runs` are those that showed all this.
     """
 
     sites: frozenset[int]
     statics: dict[tuple[int, int], int]
+    runs: Sequence[Run]
 
 
 def sharing_in(runs: Sequence[Run], also: Iterable[int] = ()) -> Sharing:
@@ -34,10 +34,10 @@ def sharing_in(runs: Sequence[Run], also: Iterable[int] = ()) -> Sharing:
         unlocks = trace.locksets.partner[rows]
         sites.update(np.unique(events["site"][np.union1d(rows, unlocks[unlocks != NONE])]).tolist())
         for event in trace.events(np.unique(trace.conflicts.group[rows])):
-            if event.address >= _STATIC_MEMORY and 0 < event.size <= WORD:
+            if not is_allocated(event.address) and 0 < event.size <= WORD:
                 statics[event.address, event.size] = event.site
     sites |= {site for run in runs for site in _loads_of_copies(run, sites)}
-    return Sharing(frozenset(sites), statics)
+    return Sharing(frozenset(sites), statics, runs)
 
 
 def _loads_of_copies(run: Run, sites: set[int]) -> set[int]:

@@ -7,16 +7,19 @@ from dataclasses import dataclass, replace
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Point, Schedule
-from kconc_lab.core.views import Move, State
+from kconc_lab.core.views import Move, State, Statement
 from kconc_lab.guest.prepared import Prepared
 from kconc_lab.guest.session import Session
+from kconc_lab.guest.stepping.ahead import StoreAhead
 from kconc_lab.guest.stepping.inspection import Inspector
-from kconc_lab.guest.stepping.locations import WORD
+from kconc_lab.guest.stepping.locations import WORD, Location
+from kconc_lab.guest.stepping.look_ahead import find_early, why_never_kept
 from kconc_lab.guest.stepping.player import Player
 from kconc_lab.guest.stepping.route import Route
-from kconc_lab.guest.stepping.script import Command, schedule_of
+from kconc_lab.guest.stepping.script import Command, Early, schedule_of
 from kconc_lab.guest.stepping.sharing import Sharing
 from kconc_lab.guest.stepping.views import Word
+from kconc_lab.guest.stepping.void import early_commits, why_void
 from kconc_lab.native._trace import lib
 
 _POSITIONS_KEPT = 64
@@ -31,6 +34,7 @@ class _Position:
     state: State
     steps: tuple[Move, ...]
     commits: dict[Point, Move]
+    early_stores: dict[Move, Point]
     run: Run
     is_over: bool
 
@@ -54,6 +58,8 @@ class LiveStepper:
         self._in_use, self._prepared, self._base, self._sharing = in_use, prepared, base, sharing
         self._player = Player(session, prepared, base, sorted(sharing.sites), seconds)
         self._route = route
+        for early in route.earlies if route else ():
+            self._player.expect(early)
         self._taken: list[tuple[Move | None, int]] = []
         # What was shown before the latest moves, by the number of moves until then.
         self._earlier: dict[int, _Position] = {}
@@ -68,7 +74,7 @@ class LiveStepper:
     @property
     def moves(self) -> tuple[Move, ...]:
         """All that can happen next. There is nothing once the run is over."""
-        return (*self._now.steps, *self._now.commits.values())
+        return (*self._now.steps, *self._now.commits.values(), *self._now.early_stores)
 
     @property
     def taken(self) -> tuple[Move, ...]:
@@ -107,6 +113,9 @@ class LiveStepper:
         if not suggestion:
             self.finish()
             return None
+        if isinstance(suggestion, Early):
+            with self._in_use():
+                return self._make_early(suggestion, try_first=False)
         move = suggestion.move
         if suggestion.skips:
             return self.step_to_shared(move.thread, hold=move.hold, age=move.age)
@@ -117,6 +126,8 @@ class LiveStepper:
         for store, commit in self._now.commits.items():
             if commit == move:
                 return self._advance(Command(lib.KCONC_MOVE_COMMIT, move.thread, store=store), move)
+        if point := self._now.early_stores.get(move):
+            return self._find_and_make(move.thread, "such store", lambda at: at.point == point)
         if move not in self._now.steps:
             raise InputError(f"this cannot happen now: {move}. Choose one of the stepper's moves.")
         return self._advance(Command(lib.KCONC_MOVE_STEP, move.thread, move.hold, move.age), move)
@@ -139,6 +150,23 @@ class LiveStepper:
                 return self.take(move)
         where = f" to {location}" if location else ""
         raise InputError(f"thread{thread} holds no store{where}. Step one with hold=True first.")
+
+    def store_early(self, thread: int, location: str | None = None) -> Move:
+        """Let a thread's later store pass its next load: the first that can, or to one location."""
+        self._check(thread)
+        self._next_of(thread)
+        with self._in_use():
+            self._player.reach()
+            names = self._inspect(self._player.so_far()).names
+
+        def is_wanted(store: StoreAhead) -> bool:
+            at = Location(store.event.address, store.event.size)
+            if location is None:
+                return store.point.site in self._sharing.sites or at in names
+            return location in (names.get(at), store.run.site(store.point.site).field)
+
+        what = f"store to {location}" if location else "shared store"
+        return self._find_and_make(thread, what, is_wanted)
 
     def finish(self) -> Run:
         """Let the thread that stepped last run to its end, and then the others."""
@@ -201,11 +229,15 @@ class LiveStepper:
         if self.is_over:
             raise InputError("the run is over. Undo a move, or reset.")
 
-    def _chosen(self, thread: int, hold: bool, age: int) -> Move:
-        self._check(thread)
+    def _next_of(self, thread: int) -> Statement:
         statement = self.state.threads[thread].next
         if not statement:
             raise InputError(f"thread{thread} cannot step: it has ended. Choose another, or undo.")
+        return statement
+
+    def _chosen(self, thread: int, hold: bool, age: int) -> Move:
+        self._check(thread)
+        statement = self._next_of(thread)
         # A sleeper has no move on offer, but a timer may wake it while the guest runs.
         steps = [move for move in self._now.steps if move.thread == thread] or [Move(statement)]
         for move in steps:
@@ -213,6 +245,8 @@ class LiveStepper:
                 return move
         has_age = any(move.age == age for move in steps)
         reason = "it makes no store that can be held" if has_age else self._why_not(steps[0], age)
+        if steps[0].early:
+            reason = "its store there has been made early"
         raise InputError(
             f"thread{thread} cannot do that at {statement}: {reason}. "
             f"Choose from: {'; '.join(map(str, steps))}."
@@ -222,18 +256,35 @@ class LiveStepper:
         if step.read is None or step.location is None:
             return "it reads nothing that has a history"
         versions = self.state.history.get(step.location, ())
+        # Ages count from the newest version that the thread can read.
+        if reach := [n for n, at in enumerate(versions) if step.thread not in at.out_of_reach]:
+            versions = versions[: reach[-1] + 1]
         if age not in range(len(versions)):
             return f"{step.location} has no version of age {age}"
         reason = versions[-1 - age].out_of_reach.get(step.thread)
         if not reason and age >= lib.KCONC_MAX_CHOICES:
             return f"a step goes at most {lib.KCONC_MAX_CHOICES - 1} versions back"
-        return reason or "an update reads only the newest version"
+        return reason or "an update that writes reads only the newest version"
+
+    def _find_and_make(
+        self, thread: int, what: str, is_wanted: Callable[[StoreAhead], bool]
+    ) -> Move:
+        with self._in_use():
+            return self._make_early(find_early(self._player, thread, what, is_wanted))
+
+    def _make_early(self, early: Early, *, try_first: bool = True) -> Move:
+        command = Command(lib.KCONC_MOVE_EARLY, early.point.thread, early=early)
+        move = self._obey(command, None, early if try_first else None)
+        assert move
+        return move
 
     def _advance(self, command: Command, move: Move) -> Move:
         with self._in_use():
             return self._obey(command, move) or move
 
-    def _obey(self, command: Command, move: Move | None) -> Move | None:
+    def _obey(
+        self, command: Command, move: Move | None, to_try: Early | None = None
+    ) -> Move | None:
         length, before = len(self._player.script), self._now
         try:
             if not self._player.extend(command):
@@ -241,12 +292,14 @@ class LiveStepper:
                     f"thread{command.thread} cannot step: it is asleep, and nothing woke it in a "
                     "second. Step the thread that it waits for."
                 )
-            self._now = self._look(move, length)
+            position = self._look(move, length)
+            if to_try:
+                _refuse_if_void(why_never_kept(self._player, to_try))
         except BaseException:
             if len(self._player.script) > length:
                 self._player.rewind(length)
             raise
-        self._earlier[len(self._taken)] = before
+        self._now, self._earlier[len(self._taken)] = position, before
         if len(self._taken) > _POSITIONS_KEPT:
             self._earlier.pop(len(self._taken) - _POSITIONS_KEPT, None)
         self._taken.append((self._now.move, length))
@@ -265,18 +318,40 @@ class LiveStepper:
             self._earlier = {count: at for count, at in self._earlier.items() if count < moves}
 
     def _inspect(self, run: Run) -> Inspector:
-        return Inspector(self._player.window.stepping, self._player.memory, run, self._sharing)
+        player = self._player
+        return Inspector(player.window.stepping, player.memory, run, self._sharing, player.earlies)
 
-    def _look(self, move: Move | None = None, entry: int = 0) -> _Position:
+    def _look(self, move: Move | None = None, entry: int | None = None) -> _Position:
         """Describe the guest. `move` is what the entry of the script with this index stood for."""
         player, threads = self._player, range(self._prepared.threads)
         run, starts = player.so_far(), player.starts()
+        if len(early_commits(run)) < len(player.earlies):
+            point = player.earlies[-1]
+            raise InputError(
+                f"thread{point.thread} cannot make its {run.site(point.site)} early: that memory "
+                "is a stack or has been freed, or the thread has too many early stores ahead."
+            )
+        _refuse_if_void(why_void(player.window, run, player.earlies))
         inspector = self._inspect(run)
-        if move and not move.commit and entry < len(starts):
-            move = inspector.as_executed(move, starts[entry])
+        if entry is not None and entry < len(starts):
+            if player.script[entry].command.early:
+                move = inspector.last_early_store()
+            elif move and not move.commit:
+                move = inspector.as_executed(move, starts[entry])
         state = inspector.state()
         if player.is_paused and any(thread.next for thread in state.threads):
             steps = tuple(step for thread in threads for step in inspector.steps(thread))
             commits = {k: v for thread in threads for k, v in inspector.commits(thread).items()}
-            return _Position(move, starts, state, steps, commits, run, is_over=False)
-        return _Position(move, starts, state, (), {}, player.conclude(), is_over=True)
+            early = {k: v for thread in threads for k, v in inspector.early_stores(thread).items()}
+            return _Position(move, starts, state, steps, commits, early, run, is_over=False)
+        run = player.conclude()
+        _refuse_if_void(why_void(player.window, run, player.earlies) if run.void else None)
+        return _Position(move, starts, state, (), {}, {}, run, is_over=True)
+
+
+def _refuse_if_void(reason: str | None) -> None:
+    if reason:
+        raise InputError(
+            f"that would make the run void, since no CPU could do it: {reason}. "
+            "Choose another move, or undo."
+        )

@@ -8,6 +8,9 @@ from kconc_lab.core.views import State, Statement
 UNKNOWN = "?"
 """What a store will write, where only executing it can tell."""
 
+UNLOCKED = "unlocked"
+"""What a held unlock writes."""
+
 
 class Word(int):
     """A value in memory, which prints in hexadecimal if it is large."""

@@ -6,6 +6,7 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.site import Frame
 from kconc_lab.widgets.markup import Node, box, selectable
 
+VOID = "is void: no CPU could do this, so it proves nothing."
 _FRAMES_SHOWN = 4
 
 
@@ -16,6 +17,8 @@ def banner(sentence: str, is_hit: bool, stack: Sequence[Frame] = ()) -> Node:
 
 
 def run_banner(run: Run, subject: str) -> Node:
+    if run.void:
+        return banner(f"{subject} {VOID}", is_hit=False)
     if not run.report:
         return banner(f"{subject} ends with no report.", is_hit=False)
     return banner(f"{subject} ends in a report: {run.report.title}", True, run.report.stack)

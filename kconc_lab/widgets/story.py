@@ -10,11 +10,13 @@ from kconc_lab.native.structs import Array
 from kconc_lab.trace.event import Event
 from kconc_lab.trace.roles import FREES, ON_DATA, ON_LOCK
 from kconc_lab.trace.trace import Trace
+from kconc_lab.widgets.results import VOID
 
 MAX_STEPS = 400
 _NEAR = 4
 _DECIMAL_LIMIT = 1 << 16
 _MIX = "the earlier bytes"
+_BEFORE = {"lock": "unlocked", "unlock": "locked"}
 _HANDOVERS = {
     "planned": "The schedule pauses {0} here, and {1} runs.",
     "finished": "{0} has finished, so {1} runs.",
@@ -70,7 +72,7 @@ class Story:
         trace, events = self._trace, self._run.columns
         shared = trace.meeting(ON_DATA | FREES)
         notable = shared | events.where("kind", "commit", "switch")
-        for flag in ("held", "old", "disabled", "added", "bad_address"):
+        for flag in ("held", "old", "early", "disabled", "added", "bad_address"):
             notable |= events[flag]
         contested_locks = events["address"][trace.meeting(ON_LOCK)]
         notable |= (trace.roles & ON_LOCK != 0) & np.isin(events["address"], contested_locks)
@@ -89,7 +91,7 @@ class Story:
         for event in self._trace.events(
             np.union1d(notable, rows[rows >= held.min(initial=len(events))])
         ):
-            if event.writes or event.kind == "commit":
+            if event.kind == "commit" or event.held or (event.writes and not event.early):
                 self._apply(event)
             if event.index in told:
                 yield self._step(event)
@@ -101,6 +103,11 @@ class Story:
             yield Step(
                 thread, report.title, sentence, "report", place, source.strip(), self._buffers()
             )
+        elif self._run.void:
+            thread = int(events["thread"][-1]) if len(events) else 0
+            reasons = [f"{reason}." for reason in self._run.deviations() if "void" in reason]
+            sentence = " ".join([f"This run {VOID}", *reasons])
+            yield Step(thread, "the run is void", sentence, "void", buffers=self._buffers())
 
     def _step(self, event: Event) -> Step:
         action, sentence, mark = self._describe(event)
@@ -122,8 +129,8 @@ class Story:
     def _entry(self, store: Event) -> HeldStore:
         return HeldStore(
             self._name(store),
-            _number(store.value, store.size),
-            self._beneath[store.index],
+            f"{store.kind}ed" if store.kind in _BEFORE else _number(store.value, store.size),
+            _BEFORE.get(store.kind) or self._beneath[store.index],
             self._run.site(store.site).frame.place,
         )
 
@@ -154,7 +161,18 @@ class Story:
             verb = (
                 "drops" if event.kind == "unlock" else "fails to take" if event.failed else "takes"
             )
-            return f"{event.kind} {self._name(event)}", f"{who} {verb} {self._name(event)}.", ""
+            sentence = f"{who} {verb} {self._name(event)}."
+            if event.held:
+                sentence += f" That waits in its buffer, so others find it {_BEFORE[event.kind]}."
+            elif event.early:
+                sentence += " That took effect early."
+            return f"{event.kind} {self._name(event)}", sentence, "held" * event.held
+        committed = self._trace.event(event.store) if event.store >= 0 else event
+        if event.kind == "commit" and committed.kind in _BEFORE:
+            what = f"{committed.kind} {self._name(event)}"
+            how = "takes effect early" if event.early else "leaves its buffer"
+            sentence = f"{who}'s {what} {how}. Now others find it {committed.kind}ed."
+            return f"commit {what}", sentence, "early" if event.early else "commit"
         if event.kind == "free":
             memory = f"{event.size} bytes at {event.address:#x}"
             return f"free {memory}", f"{who} frees the {memory}.", ""
@@ -177,6 +195,15 @@ class Story:
         if event.bad_address:
             sentence = f"{who} tries to use address {event.address:#x}, which is not kernel memory."
             return f"{event.kind} at address {event.address:#x}", sentence, "bad address"
+        if event.early and event.kind == "commit":
+            sentence = (
+                f"{who}'s store of {value} to {name} takes effect now, before {who} has reached "
+                "it. Other threads can see it."
+            )
+            return f"commit {name} = {value}", sentence, "early"
+        if event.early:
+            sentence = f"{who} reaches its store of {value} to {name}, which was made early."
+            return f"{event.kind} {name} = {value}", sentence, "made early"
         if event.kind == "commit":
             sentence = f"{who}'s store to {name} leaves its buffer. Now every thread can see it."
             return f"commit {name} = {value}", sentence, "commit"
@@ -194,6 +221,8 @@ class Story:
             return action, sentence, ""
 
         action, sentence = f"load {name} → {value}", f"{who} loads {name} and gets {value}."
+        if event.kind == "update":
+            sentence = f"{who}'s update of {name} finds {value}, and fails."
         if event.old:
             newest = _number(event.other, event.size)
             return (
@@ -201,6 +230,10 @@ class Story:
                 f"{sentence} That is an old version: the newest is {newest}.",
                 "old value",
             )
+        source = self._trace.event(event.store) if event.store >= 0 else None
+        if source and source.early and (source.index > event.index or source.kind == "commit"):
+            why = f"thread{source.thread} made that store early, and has yet to reach it."
+            return action, f"{sentence} {why}", "reads early"
         for store in self._held.values():
             if store.thread != event.thread and store.overlaps(event):
                 why = f"thread{store.thread}'s store to it is still in that thread's buffer."

@@ -19,10 +19,11 @@ from kconc_lab.widgets.markup import (
     table,
     text,
 )
+from kconc_lab.widgets.results import VOID
 from kconc_lab.widgets.view import View
 
 PAGE = 20
-_MARKS = ("held", "old", "disabled", "added", "failed", "bad_address")
+_MARKS = ("held", "old", "early", "disabled", "added", "failed", "bad_address")
 _WITH_VALUES = ("load", "store", "update", "commit")
 
 
@@ -100,6 +101,7 @@ class TraceView(View):
                 "bar",
                 text("title", self._run.scenario.name),
                 f"★ {report.title}" if report else None,
+                f"■ This run {VOID}" if self._run.void else None,
             ),
             box(
                 "bar",
@@ -152,8 +154,10 @@ def _action(event: Any, field: str) -> Child:
     if event.kind in _WITH_VALUES and not field:
         words.append(f"[{event.address:#x}]")
     value = event.value if event.value <= 0xFFFF else hex(event.value)
-    has_value = event.kind in _WITH_VALUES and not event.bad_address
-    source = button(f"↑ row {event.store}", ("go_to", event.store), hint="Go to its store")
+    # The commit of an unlock has no size, and so no value.
+    has_value = event.kind in _WITH_VALUES and event.size > 0 and not event.bad_address
+    arrow = "↓" if event.store > event.Index else "↑"
+    source = button(f"{arrow} row {event.store}", ("go_to", event.store), hint="Go to its store")
     return [
         text("code", " ".join(filter(None, words))),
         [text("code", " → " if event.kind == "load" else " = "), short(value)] * has_value,

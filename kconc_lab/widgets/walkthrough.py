@@ -31,8 +31,9 @@ class Walkthrough(anywidget.AnyWidget):
             )
         self._story = Story(run)
         left_out = self._story.left_out
+        ending = "a void run" if run.void else "no report"
         view = {
-            "title": run.report.title if run.report else f"{run.scenario.name}: no report",
+            "title": run.report.title if run.report else f"{run.scenario.name}: {ending}",
             "note": f"{len(run.events)} events; those that touch no shared memory are skipped."
             + (f" The first {left_out} steps are left out." if left_out else ""),
             "threads": run.threads,

@@ -69,7 +69,7 @@ def test_a_learner_breaks_message_passing_by_buffers_and_by_windows(lab):
     fenced = lab.widget("workbench", 1)
     for number in (0, 0, 0, 1, 1):
         press(thread(fenced, number), "Step")
-    expect(fenced.locator(".kconc-window").nth(1)).to_contain_text("closed by smp_rmb()")
+    expect(fenced.locator(".kconc-window").nth(1)).to_contain_text("moved by smp_rmb()")
     version(fenced, "data", 0).click()
     expect(problem(fenced)).to_contain_text("out of P1's reach: it was overwritten at time 1")
     expect(fenced.locator(".kconc-counter")).to_have_text("5 moves")
@@ -83,6 +83,25 @@ def test_a_learner_breaks_message_passing_by_buffers_and_by_windows(lab):
     expect(hostile).to_contain_text("<script>window.injected=1</script>")
     expect(hostile.locator("img, script")).to_have_count(0)
     assert lab.page.evaluate("window.injected") is None
+
+
+def test_a_learner_makes_a_store_early_and_a_barrier_forbids_it(lab):
+    lab.run_cells("from kconc_lab import *\nWorkbench('LB')", "Workbench('LB+ctrl+mb')")
+    bench = lab.widget("workbench")
+    expect(thread(bench, 0).locator(".kconc-offers")).to_contain_text("y = 1")
+    press(thread(bench, 0), "Store early")
+    expect(thread(bench, 0).locator(".kconc-early")).to_contain_text("y = 1")
+    expect(version(bench, "y", 1)).to_contain_text("early")
+    press(thread(bench, 1), "Step")
+    expect(bench.locator(".kconc-counter")).to_have_text("2 moves")
+    lab.photograph(bench, "workbench-litmus-early")
+    press(bench, "Run to the end")
+    expect(bench.locator(".kconc-verdict")).to_contain_text("★")
+    expect(bench.locator(".kconc-early")).to_have_count(0)
+
+    ordered = lab.widget("workbench", 1)
+    thread(ordered, 1).get_by_role("button", name="Store early").click(force=True)
+    expect(problem(ordered)).to_contain_text("smp_mb()")
 
 
 def test_an_outcome_opens_its_reason_and_a_trace_leads_to_a_store(lab):

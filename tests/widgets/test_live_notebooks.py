@@ -49,10 +49,17 @@ def test_flipping_an_edge_triggers_cve_2017_17712(lab):
 
 
 def test_code_in_a_cell_gets_its_fix_at_the_cells_line(lab):
-    _, report, still_found = lab.run_notebook("04-your-own-code.ipynb")
+    _, report, still_found, *_ = lab.run_notebook("04-your-own-code.ipynb")
     assert "1. smp_wmb() before ring.c:17" in report
     assert "Compiled and hunted again, it gave no failure" in report
     assert still_found == "True"
+
+    bench = lab.widget("workbench")
+    clicks = [(0, "Store early"), (1, "Step"), (1, "Step"), (0, "Step"), (0, "Step")]
+    for moves, (thread, label) in enumerate(clicks, 1):
+        press(bench.locator(f'.kconc-thread[data-thread="{thread}"]'), label)
+        expect(bench.locator(".kconc-counter")).to_contain_text(f"{moves} move")
+    expect(bench.locator(".kconc-verdict")).to_contain_text("KCONC_ASSERT(taken == 7)")
 
 
 def test_a_heuristic_from_a_cell_is_compared_and_plotted(lab):

@@ -187,7 +187,8 @@ class SegmentBrowser(View):
         return box(
             "segments",
             box("bar", text("title", f"Segments of a run of {run.scenario.name}"), firsts),
-            run_banner(run, "This run") if run.report else None,
+            run_banner(run, "This run") if run.report or run.void else None,
+            _reordering_note(run),
             box("dim", f"Left out: {', '.join(cut)}.") if cut else None,
             box("beside", self._list(), box("grow", self._figure()))
             if len(self._all)
@@ -293,6 +294,20 @@ class SegmentBrowser(View):
             element("ul", "facts", (element("li", "", fact) for fact in facts)),
             button("Browse the new run", ("browse",)),
         ]
+
+
+def _reordering_note(run: Run) -> Node | None:
+    events = run.columns
+    early = events["site"][events["early"] & events.where("kind", "commit")]
+    if not len(early) and not (events["held"] | events["old"]).any():
+        return None
+    names = [f" The {run.site(site)} took effect early." for site in dict.fromkeys(early.tolist())]
+    return box(
+        "dim",
+        "This run reorders. Arrows give the order in which the threads came to their accesses, "
+        "and not that in which those took effect. A flip runs with no reordering.",
+        names,
+    )
 
 
 def _switches(run: Run) -> list[str]:

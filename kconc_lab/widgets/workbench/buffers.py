@@ -72,9 +72,13 @@ def _would_read(state: State, thread: int, location: str) -> Child:
     own = [store for store in state.threads[thread].buffer if store.location == location]
     if own:
         return [short(own[-1].value), text("dim", " from its buffer")]
-    *older, newest = state.history[location]
-    if reason := newest.out_of_reach.get(thread):
+    versions = state.history[location]
+    reason = versions[-1].out_of_reach.get(thread)
+    if not (reach := [version for version in versions if thread not in version.out_of_reach]):
         return text("dim", "partly from its buffer", title=reason)
-    values = dict.fromkeys(v.value for v in reversed(older) if thread not in v.out_of_reach)
+    *older, newest = reach
+    values = dict.fromkeys(version.value for version in reversed(older))
     others = [[text("dim", " or the old "), short(value)] for value in list(values)[:3]]
-    return [short(newest.value), others, text("dim", " …") if len(values) > 3 else None]
+    more = text("dim", " …") if len(values) > 3 else None
+    why = text("dim", ", from before its early store", title=reason) if reason else None
+    return [short(newest.value), others, more, why]

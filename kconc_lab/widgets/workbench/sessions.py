@@ -44,6 +44,7 @@ class AnyStepper(Protocol):
     def take(self, move: Move) -> Move: ...
     def step(self, thread: int, *, hold: bool = False, age: int = 0) -> Move: ...
     def commit(self, thread: int, location: str | None = None) -> Move: ...
+    def store_early(self, thread: int, location: str | None = None) -> Move: ...
     def undo(self) -> Move | None: ...
     def reset(self) -> None: ...
 
@@ -106,7 +107,7 @@ class EmbeddedSession:
     def finish(self) -> None:
         taken = self.stepper.taken
         thread = taken[-1].thread if taken else 0
-        while moves := self.stepper.moves:
+        while moves := [move for move in self.stepper.moves if not (move.commit and move.early)]:
             move = min(moves, key=lambda move: (move.thread != thread, move.thread, move.commit))
             thread = self.stepper.take(move).thread
 
@@ -144,7 +145,7 @@ class GuestSession:
 
     def listing(self, thread: int) -> Listing:
         """Show where the thread stands or, once it has ended, its last move."""
-        own = [move.statement for move in self.stepper.taken if move.thread == thread]
+        own = [m.statement for m in self.stepper.taken if m.thread == thread and not m.commit]
         statements = [*own[-1:], self.stepper.state.threads[thread].next]
         frames = [at.site.frame for at in statements if at and at.site.frames]
         if not frames:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kconc_lab.core.site import Frame
-from kconc_lab.core.views import Move, State
+from kconc_lab.core.views import HeldStore, Move, State
 from kconc_lab.widgets.listing import dedented, short
 from kconc_lab.widgets.markup import Node, box, button, selectable, text
 from kconc_lab.widgets.workbench.sessions import Listing
@@ -15,6 +15,7 @@ def thread_column(
     """The keys that name no thread act on the active one."""
     thread = state.threads[number]
     steps = [move for move in moves if move.thread == number and not move.commit]
+    earlies = [move for move in moves if move.thread == number and move.commit and move.early]
     controls = [
         button(
             "Step",
@@ -28,7 +29,7 @@ def thread_column(
             ("step", number, True),
             enabled=any(move.hold for move in steps),
             key="h" * is_active,
-            hint="Execute the next store, and keep it in the store buffer",
+            hint="Execute the next store or unlock, and keep it in the store buffer",
         ),
         button(
             "To next shared",
@@ -38,6 +39,13 @@ def thread_column(
             hint="Step, and run on to the next access that another thread shares",
         ),
     ]
+    store_early = button(
+        "Store early",
+        ("store_early", number),
+        enabled=bool(earlies),
+        key="s" * is_active,
+        hint="Let the first store that can take effect now, before the next load",
+    )
     if thread.next:
         status = ["Next: ", text("code", thread.next.text)]
     else:
@@ -48,8 +56,10 @@ def thread_column(
         "thread",
         box("bar", text("heading", f"{state.thread_word}{number}"), controls),
         box("dim clipped", listing.title, title=listing.title) if listing.title else None,
-        box("source scroll", _lines(listing, current)),
+        box("source scroll", _lines(listing, current, thread.early)),
         box("status clipped", status),
+        box("bar", store_early, box("bar offers", map(_offer, earlies))),
+        map(_made_early, thread.early),
         box("waiting", f"⏸ Waiting: {thread.waiting}.") if thread.waiting else None,
         box("registers", registers) if registers else None,
         data_thread=number,
@@ -57,14 +67,30 @@ def thread_column(
     )
 
 
-def _lines(listing: Listing, current: Frame | None) -> list[Node]:
-    rows = []
+def _offer(move: Move) -> Node:
+    line = text("dim", f" line {move.statement.site.frame.line}")
+    label = [text("code", f"{move.location} = "), short(move.written or 0), line]
+    return button(label, ("take_early", str(move)), hint=f"Let {move.statement} take effect now")
+
+
+def _made_early(store: HeldStore) -> Node:
+    frame = store.statement.site.frame
+    entry = box(
+        "early",
+        text("grow", text("code", f"{store.location} = "), short(store.value)),
+        text("dim", f"stored early, ahead of line {frame.line}", title=frame.place),
+    )
+    return selectable(entry, frame, store.location)
+
+
+def _lines(listing: Listing, current: Frame | None, early: Sequence[HeldStore]) -> list[Node]:
+    rows, made = [], {store.statement.site.frame.place for store in early}
     for number, line in dedented(listing.lines).items():
         frame = Frame("", listing.file, number)
         is_next = current is not None and frame.place == current.place
         row = box(
             "line next" if is_next else "line",
-            text("marker", "▶" * is_next),
+            text("marker", "▶" if is_next else "↑" * (frame.place in made)),
             text("number", str(number)),
             text("code", line),
             data_reveal=frame.place if is_next else None,

@@ -1,5 +1,6 @@
 """Each location's versions on a time line, above each thread's version window."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kconc_lab.core.views import State, Version
@@ -37,6 +38,7 @@ def _location_row(
     starts = [2 + times.index(version.time) for version in versions]
     ends = [*starts[1:], 2 + len(times)]
     first = len(state.history[name]) - len(versions)
+    early = _made_early(state, name)
     for index, (version, start, end) in enumerate(zip(versions, starts, ends, strict=True), first):
         readers = [
             f"{state.thread_word[0]}{number}"
@@ -49,6 +51,7 @@ def _location_row(
             "version" if readers else "version unreachable",
             short(version.value),
             text("readers", " ".join(readers) or "✗"),
+            text("mark", "early") if index in early else None,
             on=("read_version", name, index),
             style=f"grid-column: {start} / {end}",
             title="\n".join([origin, *version.out_of_reach.values()]),
@@ -57,12 +60,23 @@ def _location_row(
         yield selectable(node, version.store.site.frame if version.store else None)
 
 
+def _made_early(state: State, name: str) -> set[int]:
+    """Find the versions whose threads have yet to reach their stores: the last from each place."""
+    ahead = Counter(s.statement for t in state.threads for s in t.early if s.location == name)
+    found = set()
+    for index, version in reversed(list(enumerate(state.history[name]))):
+        if version.store and ahead[version.store]:
+            ahead[version.store] -= 1
+            found.add(index)
+    return found
+
+
 def _window_row(state: State, number: int, times: list[int]) -> list[Node]:
     thread = state.threads[number]
     start = 2 + max(n for n, time in enumerate(times) if time <= thread.window)
     words = "open since the start"
     if thread.closed_by:
-        words = f"from time {thread.window}, closed by {thread.closed_by}"
+        words = f"from time {thread.window}, moved by {thread.closed_by}"
     window = text("window clipped", words, title=words, style=f"grid-column: {start} / -1")
     frame = thread.closed_by.site.frame if thread.closed_by else None
     return [text("label", f"{state.thread_word}{number}'s window"), selectable(window, frame)]

@@ -74,6 +74,13 @@ class Workbench(View):
         with self._changing():
             return self._activate(self.stepper.commit(thread, location))
 
+    def store_early(self, thread: int, location: str | None = None) -> Move:
+        """Let a thread's later store pass its next load: the first that can, or to one location."""
+        with self._changing():
+            move = self._activate(self.stepper.store_early(thread, location))
+            self._catch_up_soon()
+            return move
+
     def read_version(self, location: str, index: int, thread: int | None = None) -> Move:
         """Make the next load of a location read `state.history[location][index]`."""
         with self._changing():
@@ -85,7 +92,7 @@ class Workbench(View):
             readers = [
                 move.thread
                 for move in self.stepper.moves
-                if move.location == location and move.read is not None
+                if move.location == location and move.read is not None and not move.commit
                 if thread in (None, move.thread)
             ]
             if not readers:
@@ -97,7 +104,8 @@ class Workbench(View):
             if reader in reasons:
                 name = f"{state.thread_word}{reader}"
                 raise InputError(f"that version is out of {name}'s reach: {reasons[reader]}.")
-            age = len(versions) - 1 - index % len(versions)
+            newer = versions[index:][1:]
+            age = sum(reader not in version.out_of_reach for version in newer)
             return self._activate(self.stepper.step(reader, age=age))
 
     def follow(self) -> None:
@@ -132,6 +140,8 @@ class Workbench(View):
             "step": lambda thread, hold: self.step(thread, hold=hold),
             "step_to_shared": self.step_to_shared,
             "commit": self._commit_entry,
+            "store_early": self.store_early,
+            "take_early": self._take_early,
             "read_version": self.read_version,
             "follow": self.follow,
             "finish": self.finish,
@@ -146,6 +156,13 @@ class Workbench(View):
         if len(buffer) > index and buffer[index].location == location:
             for _ in [store for store in buffer if store.location == location]:
                 self.commit(thread, location)
+
+    def _take_early(self, words: str) -> None:
+        # After a double click, the move has gone.
+        if move := next((move for move in self.stepper.moves if str(move) == words), None):
+            with self._changing():
+                self._activate(self.stepper.take(move))
+                self._catch_up_soon()
 
     def _activate(self, move: Move) -> Move:
         self._active = move.thread
@@ -222,8 +239,8 @@ class Workbench(View):
         return str(taken[-1]) if taken else "You are the scheduler: choose a thread to step."
 
     def _locations(self, state: State) -> list[str]:
-        """Keep to what is held or about to be accessed, and to what changed last."""
-        urgent = {store.location for thread in state.threads for store in thread.buffer}
+        """Keep to what is held, early or about to be accessed, and to what changed last."""
+        urgent = {s.location for thread in state.threads for s in (*thread.buffer, *thread.early)}
         urgent |= {move.location for move in self.stepper.moves if move.location}
         ranked = sorted(
             state.history, key=lambda at: (at not in urgent, -state.history[at][-1].time)

@@ -4,14 +4,18 @@
  * CELLS and SECTIONS before it, and the tests after it.
  */
 #include <linux/kconc.h>
+#include <linux/context_tracking.h>
 #include <linux/srcu.h>
+#include <linux/timekeeping.h>
 
-/* The pass leaves these alone, so they move no version window. */
+/* The pass leaves these alone, so they order nothing. */
 #define UNTRACED noinline __attribute__((disable_sanitizer_instrumentation))
 #define NO_TEST (-1)
-#define RESTING TESTS
 /* Enough for the turn to go round all threads several times. */
 #define PATIENCE 512
+/* RCU takes a few ticks to begin a grace period and look at each CPU, and a few more to end it. */
+#define GRACE_BEGINS_NS (8 * TICK_NSEC)
+#define GRACE_ENDS_NS (30 * TICK_NSEC)
 
 /* How a thread ended. endings.py has the same list. */
 enum status { FINISHED, UNDEFINED, DEADLOCKED, UNPAIRED, SLEPT_LOCKED };
@@ -26,18 +30,29 @@ struct cell {
 	spinlock_t lock;
 	struct srcu_struct srcu;
 	bool has_srcu;
-	int graces;
 };
 
 /* What a thread must give back if it stops early. */
 struct thread {
 	enum status status;
+	int test, number;
+	int graces_seen;
+	bool has_read;		/* under RCU, since its last quiescent state */
+	bool is_idle;
 	int rcu_depth, lock_count;
 	bool holds[CELLS];
 	struct {
 		struct cell *cell;
 		int index;
 	} sections[SECTIONS];
+};
+
+/* A grace period that a thread waits for: SRCU's at @cell, or else RCU's. */
+struct grace {
+	struct task_struct *updater;
+	struct cell *cell;
+	unsigned int readers;	/* a bit for each thread that still holds it up */
+	u64 began, deadline;
 };
 
 struct test {
@@ -47,14 +62,17 @@ struct test {
 
 static const struct test tests[TESTS];
 static struct cell cells[CELLS];
-static long turnstile, reported;
+static long turnstile, reported, in_transit;
 static atomic_t unfinished;
-static int chosen = TESTS == 1 ? 0 : NO_TEST, offered, arrivals, graces;
-static bool choosing, resting;
-static DECLARE_WAIT_QUEUE_HEAD(grace_change);
+static int chosen = TESTS == 1 ? 0 : NO_TEST, offered, arrivals, graces_begun;
+static bool choosing;
+static struct thread *running[THREADS];
+static struct grace graces[THREADS];
 
-/* A site for the schedule to switch at, which also keeps the compiler from moving accesses. */
-#define PAUSE() do { barrier(); READ_ONCE(turnstile); barrier(); } while (0)
+/* A compiler barrier unlike any other line's, so that the two sides of an if are never merged. */
+#define APART() asm volatile("" : : "i" (__LINE__) : "memory")
+/* A site for the schedule to switch at. */
+#define PAUSE() do { APART(); READ_ONCE(turnstile); APART(); } while (0)
 
 /* The host reads these stores out of the trace. */
 static noinline void report(long value)
@@ -69,15 +87,23 @@ static __always_inline long tied(long value)
 	return value;
 }
 
-/* A copy made by branches alone: to use it is no dependency on the load that gave the value. */
+static UNTRACED void hand_in(long value)
+{
+	*(volatile long *)&in_transit = value;
+}
+
+static UNTRACED long take_out(void)
+{
+	return *(volatile long *)&in_transit;
+}
+
+/* A copy that depends on no load. A branch on any other would order all later stores. */
 static __always_inline long untied(long value)
 {
-	unsigned long copy = 0;
-
-	for (unsigned long bit = tied(1); bit; bit <<= 1)
-		if (value & bit)
-			copy = tied(copy | bit);
-	return copy;
+	if (__builtin_constant_p(value))
+		return value;
+	hand_in(value);
+	return take_out();
 }
 
 static __always_inline bool is_cell(long value)
@@ -88,21 +114,25 @@ static __always_inline bool is_cell(long value)
 #define STOP_IF(condition, why) do { if (condition) { self->status = why; goto out; } } while (0)
 #define TRY(call) do { if ((self->status = (call))) goto out; } while (0)
 #define ADDRESS(number) ((long)&cells[number])
-#define CELL(value) ({ long at = (value); STOP_IF(!is_cell(at), UNDEFINED); (struct cell *)at; })
+#define CELL(value) ({ long at = (value); STOP_IF(!is_cell(untied(at)), UNDEFINED); (struct cell *)at; })
 
 /* Arithmetic may keep an address or cancel it, but not move it. */
+static __always_inline bool moves_address(long a, long b, long result)
+{
+	return (is_cell(a) || is_cell(b)) && result && result != a && result != b;
+}
+
 #define CALCULATE(left, right, defined, formula) ({					\
 	long operands[] = { left, right }, a = operands[0], b = operands[1], result;	\
 	STOP_IF(!(defined), UNDEFINED);							\
 	result = (formula);								\
-	STOP_IF((is_cell(a) || is_cell(b)) && result && result != a && result != b,	\
-		UNDEFINED);								\
+	STOP_IF(moves_address(untied(a), untied(b), untied(result)), UNDEFINED);	\
 	result;										\
 })
 
 static enum status took_lock(struct thread *self, struct cell *cell)
 {
-	self->holds[cell - cells] = true;
+	self->holds[untied(cell - cells)] = true;
 	self->lock_count++;
 	return FINISHED;
 }
@@ -110,7 +140,7 @@ static enum status took_lock(struct thread *self, struct cell *cell)
 static __maybe_unused enum status lock(struct thread *self, struct cell *cell)
 {
 	/* Only a thread that holds a lock can be part of a deadlock. */
-	for (int tries = 0; self->lock_count && spin_is_locked(&cell->lock); tries++) {
+	for (int tries = 0; self->lock_count && untied(spin_is_locked(&cell->lock)); tries++) {
 		if (tries == PATIENCE)
 			return DEADLOCKED;
 		cpu_relax();
@@ -121,24 +151,145 @@ static __maybe_unused enum status lock(struct thread *self, struct cell *cell)
 
 static __maybe_unused bool try_lock(struct thread *self, struct cell *cell)
 {
-	if (!spin_trylock(&cell->lock))
-		return false;
-	took_lock(self, cell);
-	return true;
+	bool is_taken = spin_trylock(&cell->lock);
+
+	if (untied(is_taken))
+		took_lock(self, cell);
+	return is_taken;
 }
 
-static enum status unlock(struct thread *self, struct cell *cell)
+/* The caller drops the lock, so that each unlock has a site of its own for a schedule to hold. */
+static enum status begin_unlock(struct thread *self, struct cell *cell)
 {
-	if (!self->holds[cell - cells])
+	bool *holds = &self->holds[untied(cell - cells)];
+
+	if (!*holds)
 		return UNPAIRED;
-	self->holds[cell - cells] = false;
+	*holds = false;
 	self->lock_count--;
-	spin_unlock(&cell->lock);
 	return FINISHED;
+}
+
+/* While the runtime's gate is closed, the kernel code that we call orders nothing. */
+static UNTRACED bool swap_gate(bool closed)
+{
+	asm volatile("xchgb %0, %%gs:__kconc_gate(%%rip)" : "+q" (closed) : : "memory");
+	return closed;
+}
+
+/* RCU passes over an idle CPU. Otherwise a parked thread would hold up each grace period. */
+static UNTRACED void set_idle(struct thread *self, bool is_idle)
+{
+	bool was_closed;
+
+	if (is_idle == self->is_idle)
+		return;
+	self->is_idle = is_idle;
+	was_closed = swap_gate(true);
+	if (is_idle) {
+		local_irq_disable();
+		ct_idle_enter();
+	} else {
+		ct_idle_exit();
+		local_irq_enable();
+	}
+	swap_gate(was_closed);
+}
+
+static UNTRACED u64 now(void)
+{
+	bool was_closed = swap_gate(true);
+	u64 time = ktime_get_mono_fast_ns();
+
+	swap_gate(was_closed);
+	return time;
+}
+
+static UNTRACED bool holds_up(const struct thread *thread, const struct cell *cell)
+{
+	for (int section = 0; cell && section < SECTIONS; section++)
+		if (thread->sections[section].cell == cell)
+			return true;
+	return !cell && thread->has_read;
+}
+
+/* Call before a section begins, so that it may outlast the grace periods that were asked for. */
+static UNTRACED void let_graces_begin(struct thread *self, const struct cell *cell)
+{
+	for (struct grace *grace = graces; grace < graces + THREADS; grace++) {
+		if (!grace->updater || grace->cell != cell || !grace->readers || holds_up(self, cell))
+			continue;
+		set_idle(self, !self->has_read);
+		while (now() < grace->began + GRACE_BEGINS_NS)
+			cpu_relax();
+		set_idle(self, false);
+	}
+}
+
+static UNTRACED bool owes_quiescent_state(const struct thread *self)
+{
+	for (struct grace *grace = graces; !self->rcu_depth && grace < graces + THREADS; grace++)
+		if (grace->updater && !grace->cell && grace->readers >> self->number & 1)
+			return true;
+	return false;
+}
+
+/* A schedule can switch only to a thread that is awake, so wait for those that nothing holds up. */
+static UNTRACED void let_graces_end(struct thread *self)
+{
+	self->graces_seen = graces_begun;
+	set_idle(self, !self->has_read);
+	for (struct grace *grace = graces; grace < graces + THREADS; grace++) {
+		if (!holds_up(self, grace->cell))
+			grace->readers &= ~(1u << self->number);
+		if (!grace->updater || grace->readers)
+			continue;
+		grace->deadline = grace->deadline ?: now() + GRACE_ENDS_NS;
+		while (!task_is_running(grace->updater) && now() < grace->deadline)
+			cpu_relax();
+	}
+}
+
+/* A thread that has read is idle only after a full barrier, as a real quiescent state has one. */
+static __maybe_unused noinline void begin_rest(struct thread *self)
+{
+	if (owes_quiescent_state(self)) {
+		smp_mb();
+		self->has_read = false;
+	}
+	let_graces_end(self);
+}
+
+static __maybe_unused UNTRACED bool end_rest(struct thread *self)
+{
+	set_idle(self, false);
+	return self->graces_seen != graces_begun;
+}
+
+/* A pause in a test with grace periods. It comes again if one began meanwhile. */
+#define REST() do { begin_rest(self); PAUSE(); } while (end_rest(self))
+
+static UNTRACED void note_grace(struct thread *self, struct cell *cell)
+{
+	struct grace *grace = &graces[self->number];
+
+	*grace = (struct grace){ .updater = current, .cell = cell, .began = now() };
+	self->has_read = false;
+	for (int number = 0; number < THREADS; number++)
+		if (running[number] && holds_up(running[number], cell))
+			grace->readers |= 1u << number;
+	graces_begun++;
+}
+
+static __maybe_unused UNTRACED void end_grace(struct thread *self)
+{
+	graces[self->number].updater = NULL;
 }
 
 static __maybe_unused enum status enter_rcu(struct thread *self)
 {
+	let_graces_begin(self, NULL);
+	self->has_read = true;
 	self->rcu_depth++;
 	rcu_read_lock();
 	return FINISHED;
@@ -157,6 +308,7 @@ static __maybe_unused enum status enter_srcu(struct thread *self, struct cell *c
 {
 	if (self->sections[section].cell)
 		return UNPAIRED;
+	let_graces_begin(self, cell);
 	self->sections[section].cell = cell;
 	self->sections[section].index = srcu_read_lock(&cell->srcu);
 	return FINISHED;
@@ -171,16 +323,6 @@ static enum status leave_srcu(struct thread *self, struct cell *cell, int sectio
 	return FINISHED;
 }
 
-static void count_grace(struct cell *cell, int change)
-{
-	if (!resting)
-		return;
-	graces += change;
-	if (cell)
-		cell->graces += change;
-	wake_up_all(&grace_change);
-}
-
 /* Call before waiting for a grace period: SRCU's at @cell, or else RCU's. */
 static __maybe_unused enum status begin_grace(struct thread *self, struct cell *cell)
 {
@@ -191,26 +333,8 @@ static __maybe_unused enum status begin_grace(struct thread *self, struct cell *
 		return DEADLOCKED;
 	if (self->rcu_depth || self->lock_count)
 		return SLEPT_LOCKED;
-	count_grace(cell, 1);
+	note_grace(self, cell);
 	return FINISHED;
-}
-
-static bool may_rest(struct thread *self)
-{
-	for (int section = 0; section < SECTIONS; section++)
-		if (self->sections[section].cell && self->sections[section].cell->graces)
-			return false;
-	return READ_ONCE(graces) && !self->rcu_depth && !self->lock_count;
-}
-
-/*
- * A parked thread holds up RCU, and one that runs on is soon over, so no grace period could
- * fall between two of its statements. In a run with @resting, it sleeps there instead.
- */
-static noinline void rest(struct thread *self)
-{
-	if (resting && may_rest(self))
-		wait_event(grace_change, !may_rest(self));
 }
 
 /* Returns whether anything was still held. */
@@ -219,7 +343,10 @@ static bool release_all(struct thread *self)
 	bool held = false;
 
 	for (int number = 0; self->lock_count; number++)
-		held |= unlock(self, &cells[number]) == FINISHED;
+		if (begin_unlock(self, &cells[number]) == FINISHED) {
+			spin_unlock(&cells[number].lock);
+			held = true;
+		}
 	while (leave_rcu(self) == FINISHED)
 		held = true;
 	for (int section = 0; section < SECTIONS; section++)
@@ -243,7 +370,7 @@ void setup(void)
 {
 	arrivals = 0;
 	offered = NO_TEST;
-	choosing = resting = false;
+	choosing = false;
 	atomic_set(&unfinished, THREADS);
 	if (chosen != NO_TEST)
 		tests[chosen].set_up();
@@ -252,9 +379,7 @@ void setup(void)
 /* Returns whether the caller is the first thread to start. */
 static UNTRACED bool arrive(void)
 {
-	if (offered == RESTING) {
-		resting = true;
-	} else if (offered != NO_TEST && !choosing) {
+	if (offered != NO_TEST && !choosing) {
 		chosen = offered;
 		choosing = true;
 	}
@@ -268,14 +393,13 @@ static UNTRACED void offer(int test)
 
 /*
  * A schedule is all that the host can send. The first thread offers each test in turn, and
- * a switch away from it chooses that test for the runs that follow. The last offer
- * is RESTING, which holds for this run only.
+ * a switch away from it chooses that test for the runs that follow.
  */
 static noinline int choose_test(void)
 {
 	if (arrive()) {
 		/* With a known bound the loop could be unrolled, and have several sites. */
-		for (int test = 0; test <= tied(RESTING); test++) {
+		for (int test = 0; test < tied(TESTS); test++) {
 			offer(test);
 			PAUSE();
 		}
@@ -284,26 +408,49 @@ static noinline int choose_test(void)
 	return choosing ? NO_TEST : chosen;
 }
 
-/* Reports the test, its registers, the status and, from the last thread, each cell. */
+/* A test may take locks in any order, and the cells serve one test after another. */
+static UNTRACED void begin_thread(struct thread *self)
+{
+	lockdep_off();
+	running[self->number] = self;
+}
+
+static UNTRACED void end_thread(struct thread *self)
+{
+	running[self->number] = NULL;
+	for (struct grace *grace = graces; grace < graces + THREADS; grace++)
+		grace->readers &= ~(1u << self->number);
+	lockdep_on();
+}
+
+/* The host finds the cells by this load. */
+static noinline void report_cell(int number)
+{
+	report(ADDRESS(number));
+	report(READ_ONCE(cells[number].word));
+}
+
+static void idle(struct thread *self)
+{
+	report(self->test);
+}
+
+/*
+ * Reports the test, its registers, the status and, from the last thread, each cell. No store
+ * comes before the test's own, since a barrier would order that too.
+ */
 static void run_thread(int number)
 {
-	struct thread self = {};
-	int test = choose_test();
+	struct thread self = { .test = untied(choose_test()), .number = number };
 
-	report(test);
-	if (test == NO_TEST)
-		return;
-	/* A test may take locks in any order, and the cells serve one test after another. */
-	lockdep_off();
-	tests[test].threads[number](&self);
+	begin_thread(&self);
+	(self.test == NO_TEST ? idle : tests[self.test].threads[number])(&self);
 	if (release_all(&self) && self.status == FINISHED)
 		self.status = UNPAIRED;
-	lockdep_on();
+	end_thread(&self);
 	report(self.status);
 	if (!atomic_dec_and_test(&unfinished))
 		return;
-	for (int cell = 0; cell < CELLS; cell++) {
-		report(ADDRESS(cell));
-		report(READ_ONCE(cells[cell].word));
-	}
+	for (int cell = 0; cell < CELLS; cell++)
+		report_cell(cell);
 }

@@ -12,8 +12,9 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Point, Schedule, Switch
 from kconc_lab.core.site import Site
 from kconc_lab.litmus.live.endings import Ending, read_ending, reports_of
-from kconc_lab.litmus.live.plans import Plan
+from kconc_lab.litmus.live.graces import with_grace_turns
 from kconc_lab.litmus.live.schedules import Scheduler
+from kconc_lab.litmus.live.steps import Plan
 from kconc_lab.litmus.live.translation import translate
 from kconc_lab.litmus.program import Test
 from kconc_lab.native._trace import lib
@@ -43,12 +44,15 @@ class Module:
                 by_function[site.frame.function, site.kind] = site.id
         self._offer_site = by_function["choose_test", "load"]
         self._report_site = by_function["report", "store"]
+        self._turnstile = _addresses(run, self._offer_site)[0]
+        self._cells = _addresses(run, by_function["report_cell", "load"])
         self._chosen: int | None = None
 
-    def run(self, number: int, plan: Plan) -> Ending | Report:
-        """Run one of the tests, following a plan as far as the guest's rules allow."""
-        resting = self._offer(len(self.tests))
-        schedule = Scheduler(self._lines[number], self._sites, resting).schedule(plan)
+    def run(self, number: int, plan: Plan) -> Ending | Report | None:
+        """Follow a plan as far as the guest's rules allow. A run that is void gives None."""
+        cells = dict(zip(self.tests[number].memory, self._cells, strict=False))
+        scheduler = Scheduler(self._lines[number], self._sites, self._turnstile, cells)
+        schedule = scheduler.schedule(with_grace_turns(self.tests[number], plan))
         # A guest that another process uses too may be restored at any time, and forget the choice.
         for _ in range(_ATTEMPTS):
             if self._chosen != number and len(self.tests) > 1:
@@ -56,7 +60,7 @@ class Module:
                 self._machine.run(self._scenario, Schedule(switches=(choice,)))
             self._chosen = None
             run = self._machine.run(self._scenario, schedule)
-            if run.report:
+            if run.report or run.void:
                 return run.report
             reports = reports_of(run, self._report_site)
             if all(numbers[:1] == [number] for numbers in reports):
@@ -70,6 +74,12 @@ class Module:
     def _offer(self, number: int) -> Point:
         """See choose_test() in harness.c."""
         return Point(0, self._offer_site, number + 1)
+
+
+def _addresses(run: Run, site: int) -> list[int]:
+    if not (addresses := run.columns.tolist("address", run.columns["site"] == site)):
+        raise GuestError("the guest's trace lacks the final memory. Start a new guest.")
+    return addresses
 
 
 def _sites_of_module(run: Run) -> Iterator[Site]:

@@ -1,44 +1,31 @@
-"""Ways to run a test, in terms of its instructions. None of them says what the guest will do."""
+"""The plans that are worth trying for a test."""
 
 import random
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from kconc_lab.core.views import Move
 from kconc_lab.litmus.embedded import Stepper
 from kconc_lab.litmus.embedded.actions import actions_in, lower
 from kconc_lab.litmus.expressions import Constant
 from kconc_lab.litmus.live.statements import Action, is_srcu
-from kconc_lab.litmus.program import Fence, FenceKind, Instruction, Load, Order, Rmw, Store, Test
+from kconc_lab.litmus.live.steps import Plan, Step
+from kconc_lab.litmus.program import (
+    Branch,
+    Fence,
+    FenceKind,
+    Instruction,
+    Load,
+    Lock,
+    Order,
+    Rmw,
+    Store,
+    Test,
+)
 
 _ORDERING = (Order.ACQUIRE, Order.RELEASE, Order.FULL)
 _SECTION_BOUNDS = (FenceKind.RCU_LOCK, FenceKind.RCU_UNLOCK)
 _OLDEST = 3
-_RESTING_ODDS = 0.6
-
-
-@dataclass(frozen=True)
-class Step:
-    """A thread executes the instruction at `index`, or with `commit` lets go of its store."""
-
-    thread: int
-    index: int
-    hold: bool = False
-    age: int = 0
-    commit: bool = False
-
-
-@dataclass(frozen=True)
-class Plan:
-    """If `resting`, the other threads sleep through each grace period, outside their sections."""
-
-    steps: tuple[Step, ...]
-    resting: bool = False
-
-
-def has_grace_period(test: Test) -> bool:
-    """Say whether a thread may wait for one."""
-    fences = (step for thread in test.threads for step in thread.code if isinstance(step, Fence))
-    return any(fence.kind in (FenceKind.SYNC_RCU, FenceKind.SYNC_SRCU) for fence in fences)
 
 
 def route_to(test: Test, state: str, model: str = "oemu") -> Plan:
@@ -46,12 +33,9 @@ def route_to(test: Test, state: str, model: str = "oemu") -> Plan:
     stepper = Stepper(test, model=model)
     stepper.go_to(state)
     indices = _indices_by_site(test)
-    steps = [
-        Step(move.thread, indices[move.statement.site.id], move.hold, move.age, move.commit)
-        for move in stepper.taken
-    ]
-    # A grace period takes two moves. By the second, the readers that it waits for are gone.
-    return Plan(tuple(dict.fromkeys(steps[::-1]))[::-1], has_grace_period(test))
+    steps = [_step(move, indices[move.statement.site.id]) for move in stepper.taken]
+    # A grace period takes two moves. The guest's RCU decides on the second.
+    return tuple(dict.fromkeys(steps))
 
 
 def weakenings(test: Test) -> Iterator[Test]:
@@ -75,6 +59,18 @@ def weakenings(test: Test) -> Iterator[Test]:
         yield replace(test, threads=tuple(threads))
 
 
+def without_dependencies(test: Test) -> Iterator[Test]:
+    """Yield the test with each thread's branches taken, and its computed stores writing 1, in turn.
+
+    A route with an early store to a state that only such a test has would show a lost dependency.
+    """
+    for number, thread in enumerate(test.threads):
+        if (code := tuple(map(_independent, thread.code))) != thread.code:
+            threads = list(test.threads)
+            threads[number] = replace(thread, code=code)
+            yield replace(test, threads=tuple(threads))
+
+
 def against_dependencies(test: Test) -> Iterator[Plan]:
     """For each load through a pointer, run its thread last and ask for an old value there."""
     count = len(test.threads)
@@ -83,14 +79,12 @@ def against_dependencies(test: Test) -> Iterator[Plan]:
         for index, load in enumerate(thread.code):
             if isinstance(load, Load) and not isinstance(load.address, Constant):
                 aimed = Step(number, index)
-                steps = (replace(s, age=_OLDEST) if s == aimed else s for s in plan.steps)
-                yield replace(plan, steps=tuple(steps))
+                yield tuple(replace(step, age=_OLDEST) if step == aimed else step for step in plan)
 
 
 def serial(test: Test, order: Iterable[int]) -> Plan:
     """Run the threads one after another."""
-    steps = (Step(thread, index) for thread in order for index in _actions(test, thread))
-    return Plan(tuple(steps), has_grace_period(test))
+    return tuple(Step(thread, index) for thread in order for index in _actions(test, thread))
 
 
 def at_random(test: Test, dice: random.Random) -> Plan:
@@ -106,7 +100,7 @@ def at_random(test: Test, dice: random.Random) -> Plan:
         assert thread is not None
         index = left[thread].pop(0)
         action = test.threads[thread].code[index]
-        hold = isinstance(action, Store | Rmw) and dice.random() < holding
+        hold = isinstance(action, Store | Rmw | Lock) and dice.random() < holding
         age = dice.randint(1, _OLDEST) if dice.random() < ageing else 0
         steps.append(Step(thread, index, hold, age))
         held += [Step(thread, index, commit=True)] * hold
@@ -114,8 +108,22 @@ def at_random(test: Test, dice: random.Random) -> Plan:
             steps.append(held.pop(dice.randrange(len(held))))
         if not left[thread]:
             del left[thread]
-    steps += dice.sample(held, len(held))
-    return Plan(tuple(steps), has_grace_period(test) and dice.random() < _RESTING_ODDS)
+    return (*steps, *dice.sample(held, len(held)))
+
+
+def _step(move: Move, index: int) -> Step:
+    step = Step(move.thread, index, move.hold, move.age, move.commit)
+    if move.commit and move.early and move.location and move.written is not None:
+        return replace(step, early=(move.location, move.written))
+    return step
+
+
+def _independent(step: Instruction) -> Instruction:
+    if isinstance(step, Branch):
+        return replace(step, condition=Constant(1))
+    if isinstance(step, Store) and not is_srcu(step) and not isinstance(step.value, Constant):
+        return replace(step, value=Constant(1))
+    return step
 
 
 def _weakened(step: Instruction) -> Instruction:

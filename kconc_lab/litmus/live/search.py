@@ -14,14 +14,18 @@ from kconc_lab.litmus.exact.search import Progress, outcomes
 from kconc_lab.litmus.live import plans
 from kconc_lab.litmus.live.endings import Status
 from kconc_lab.litmus.live.module import Module
+from kconc_lab.litmus.live.steps import Plan, stores_early
 from kconc_lab.litmus.on_host import check_on_host
 from kconc_lab.litmus.outcomes import FinalState, Outcomes, collect, format_state, passes_filter
+from kconc_lab.litmus.program import Test
 
 AIMS_PER_WEAKENING = 2
 RANDOM_RUNS = 10
 EXTRA_RUNS = 50
 # Each costs a restored guest, and a hang the whole timeout.
 MAX_REPORTS = 2
+# A run is void if the guest rightly refuses an early store, and that costs a restored guest too.
+MAX_VOID_AIMS = 1
 _STATES_NAMED = 4
 # The guest cannot follow every route. One with fewer reorderings has the better chance.
 _MODELS = ("sc", "tso", "pso", "oemu")
@@ -41,7 +45,8 @@ class Search:
         self._states: dict[str, FinalState] = {}
         self._statuses: Counter[Status] = Counter()
         self._reports: list[Report] = []
-        self._tried: set[plans.Plan] = set()
+        self._void_runs = 0
+        self._tried: set[Plan] = set()
 
     def run(self, progress: Progress | None = None) -> Outcomes:
         """Try every plan, and list the states that came of them."""
@@ -73,9 +78,12 @@ class Search:
         states, flags = self._states.values(), self._expected.flags
         return collect(test, "oemu", states, flags, notes, undecided=undecided)
 
-    def _try(self, plan: plans.Plan) -> None:
+    def _try(self, plan: Plan) -> None:
         self._tried.add(plan)
         ending = self._module.run(self._number, plan)
+        if ending is None:
+            self._void_runs += 1
+            return
         if isinstance(ending, Report):
             self._reports.append(ending)
             return
@@ -83,7 +91,7 @@ class Search:
         if ending.status is Status.FINISHED and passes_filter(self._test, ending.state):
             self._states[format_state(self._test, ending.state)] = ending.state
 
-    def _plans(self) -> Iterator[plans.Plan]:
+    def _plans(self) -> Iterator[Plan]:
         test, dice = self._test, random.Random(0)
         for model in _MODELS:
             for state in explore(test, model=model).states if self._missing() else ():
@@ -100,14 +108,22 @@ class Search:
             if self._missing():
                 yield plans.at_random(test, dice)
 
-    def _aimed_at_the_impossible(self, dice: random.Random) -> Iterator[plans.Plan]:
+    def _aimed_at_the_impossible(self, dice: random.Random) -> Iterator[Plan]:
         yield from plans.against_dependencies(self._test)
-        for weakened in plans.weakenings(self._test):
-            found = explore(weakened)
-            states = [state for state in found.states if state not in self._expected.states]
-            dice.shuffle(states)
-            states.sort(key=found.matching.__contains__, reverse=True)
-            yield from (plans.route_to(weakened, state) for state in states[:AIMS_PER_WEAKENING])
+        aims = [aim for test in plans.weakenings(self._test) for aim in self._aims(test, dice)]
+        yield from (aim for aim in aims if not stores_early(aim))
+        aims[:0] = [
+            aim for test in plans.without_dependencies(self._test) for aim in self._aims(test, dice)
+        ]
+        most = self._void_runs + MAX_VOID_AIMS
+        yield from (aim for aim in aims if stores_early(aim) and self._void_runs < most)
+
+    def _aims(self, weakened: Test, dice: random.Random) -> list[Plan]:
+        found = explore(weakened)
+        states = [state for state in found.states if state not in self._expected.states]
+        dice.shuffle(states)
+        states.sort(key=found.matching.__contains__, reverse=True)
+        return [plans.route_to(weakened, state) for state in states[:AIMS_PER_WEAKENING]]
 
     def _missing(self) -> list[str]:
         return [state for state in self._expected.states if state not in self._states]

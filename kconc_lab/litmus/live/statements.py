@@ -6,7 +6,7 @@ text of the test reaches the compiler.
 
 import re
 
-from kconc_lab.litmus.expressions import Binary, Constant, Expression, Register, Value, registers_of
+from kconc_lab.litmus.expressions import Binary, Constant, Expression, Register, Value
 from kconc_lab.litmus.program import (
     Assign,
     Branch,
@@ -26,12 +26,12 @@ from kconc_lab.litmus.reader.primitives import PRIMITIVES
 Action = Load | Store | Rmw | Fence | Lock
 
 _FORMULAS = {
-    "/": "b, b == -1 ? -a : a / b",
-    "%": "b, b == -1 ? 0 : a % b",
+    "/": "untied(b), untied(b) == -1 ? a * b : a / b",
+    "%": "untied(b), untied(b) == -1 ? a * (b + 1) : a % b",
     "<<": "true, (unsigned long)a << (b & 63)",
     ">>": "true, a >> (b & 63)",
     **{symbol: f"true, a {symbol} b" for symbol in "+-*&|^"},
-    **{symbol: f"!is_cell(a | b), a {symbol} b" for symbol in ("<", "<=", ">", ">=")},
+    **{symbol: f"!is_cell(untied(a | b)), a {symbol} b" for symbol in ("<", "<=", ">", ">=")},
 }
 _LOGIC = {"==": "{} == {}", "!=": "{} != {}", "&&": "!!{} & !!{}", "||": "!!{} | !!{}"}
 
@@ -45,7 +45,7 @@ _CALLS = {
     # The kernel drops the release if it can see that the pointer is null.
     "rcu_assign_pointer": "rcu_assign_pointer(cell->pointer, (void *)tied(first))",
     "spin_lock": "TRY(lock(self, cell))",
-    "spin_unlock": "TRY(unlock(self, cell))",
+    "spin_unlock": "TRY(begin_unlock(self, cell)); spin_unlock(&cell->lock)",
     "spin_trylock": "try_lock(self, cell)",
     "spin_is_locked": "!!spin_is_locked(&cell->lock)",
     "rcu_read_lock": "TRY(enter_rcu(self))",
@@ -72,7 +72,6 @@ class ThreadWriter:
         self._thread = thread = test.threads[number]
         self._cells = list(test.memory)
         self._registers: dict[str, str] = {}
-        self._carriers = _carriers(thread.code)
         opening = (step for step in thread.code if isinstance(step, Load) and is_srcu(step))
         self.sections: list[Expression] = [Register(step.register) for step in opening]
 
@@ -93,15 +92,14 @@ class ThreadWriter:
         if isinstance(step, Jump):
             return f"goto step{step.target};"
         if isinstance(step, Branch):
-            return f"if (!untied({self._value(step.condition, False)})) goto step{step.otherwise};"
-        value = self._value(step.value, step.register in self._carriers)
-        return f"{self.register(step.register)} = {value};"
+            return f"if (!{self._value(step.condition)}) goto step{step.otherwise}; APART();"
+        return f"{self.register(step.register)} = {self._value(step.value)};"
 
     def operands(self, action: Action) -> str:
         """Compute what `call` needs, in the variables cell, first and second."""
-        lines = [f"cell = CELL({self._value(action.address, True)});"] if action.address else []
+        lines = [f"cell = CELL({self._value(action.address)});"] if action.address else []
         for variable, operand in zip(("first", "second"), _operands(action), strict=False):
-            lines.append(f"{variable} = {self._value(operand, True)};")
+            lines.append(f"{variable} = {self._value(operand)};")
         return " ".join(lines)
 
     def call(self, action: Action) -> str:
@@ -121,16 +119,15 @@ class ThreadWriter:
             section = self.sections.index(Register(action.register))
             return f"TRY(enter_srcu(self, cell, {section})); {result} = cell->word;"
         if not name:
-            return f"{result} = cell->word; barrier(); untied({result});"
+            return f"{result} = cell->word; barrier(); tied({result});"
         return f"{result} = {_primitive(name)};"
 
-    def _value(self, expression: Expression, depends: bool) -> str:
+    def _value(self, expression: Expression) -> str:
         if isinstance(expression, Constant):
             return constant(expression.value, self._cells)
         if isinstance(expression, Register):
-            variable = self.register(expression.name)
-            return f"tied({variable})" if depends else variable
-        left, right = (self._value(side, depends) for side in (expression.left, expression.right))
+            return f"tied({self.register(expression.name)})"
+        left, right = (self._value(side) for side in (expression.left, expression.right))
         if expression.operator in _LOGIC:
             return f"(long)({_LOGIC[expression.operator].format(left, right)})"
         return f"CALCULATE({left}, {right}, {_FORMULAS[expression.operator]})"
@@ -156,7 +153,7 @@ def _fence(fence: Fence) -> str:
     if fence.kind in (FenceKind.SYNC_RCU, FenceKind.SYNC_SRCU):
         cell, argument = ("cell", "&cell->srcu") if fence.address else ("NULL", "")
         wait = f"{primitive_of(fence)}({argument})"
-        return f"TRY(begin_grace(self, {cell})); {wait}; count_grace({cell}, -1);"
+        return f"TRY(begin_grace(self, {cell})); {wait}; end_grace(self);"
     return f"{_CALLS.get(fence.kind, f'{fence.kind}()')};"
 
 
@@ -175,15 +172,3 @@ def _operands(action: Action) -> list[Expression]:
         assert isinstance(value.right, Binary)
         return [value.right.left]
     return [value.right, *compared]
-
-
-def _carriers(code: tuple[Instruction, ...]) -> set[str]:
-    """Name the registers whose values may reach an address or memory."""
-    carriers: set[str] = set()
-    for step in reversed(code):
-        if isinstance(step, Assign) and step.register in carriers:
-            carriers |= registers_of(step.value)
-        elif isinstance(step, Action):
-            for operand in filter(None, (step.address, *_operands(step))):
-                carriers |= registers_of(operand)
-    return carriers

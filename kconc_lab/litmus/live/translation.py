@@ -10,12 +10,12 @@ from kconc_lab.litmus.embedded.actions import lower
 from kconc_lab.litmus.embedded.engine import check_limits
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.expressions import Constant
+from kconc_lab.litmus.live.graces import has_grace_period, is_grace_period
 from kconc_lab.litmus.live.statements import Action, ThreadWriter, constant, is_srcu, primitive_of
 from kconc_lab.litmus.program import Fence, FenceKind, Lock, Store, Test, observed_registers
 from kconc_lab.native._trace import lib
 
 FILE_NAME = "litmus.c"
-START = -1
 _FEWEST_THREADS = 2
 _INSTEAD = "or leave out --live"
 
@@ -25,12 +25,14 @@ class ThreadLines:
     """Where a thread is in the scenario, by the index of its instructions.
 
     Each action has a pause at which to switch, then one at which to commit stores, then its call.
-    The thread has pauses at START too, and at its end, under the index after the last.
+    The thread has pauses at its end too, under the index after the last. At the instructions in
+    `sleeps` it hands over by itself.
     """
 
     switches: dict[int, int] = field(default_factory=dict)
     commits: dict[int, int] = field(default_factory=dict)
     calls: dict[int, int] = field(default_factory=dict)
+    sleeps: set[int] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,6 @@ def translate(tests: Sequence[Test]) -> Translation:
     }
     text = [f"#define {name} {max(size, 1)}" for name, size in sizes.items()]
     text += files(__package__).joinpath("harness.c").read_text("utf-8").splitlines()
-    text.append("static __maybe_unused void idle(struct thread *self) {}")
     lines, table = [], []
     for index, test in enumerate(tests):
         names = [f"test{index}_thread{number}" for number in range(len(test.threads))]
@@ -129,25 +130,27 @@ def _write_thread(text: list[str], name: str, test: Test, number: int) -> Thread
         return len(text)
 
     def pause(index: int) -> None:
-        lines.switches[index] = add("\tPAUSE(); rest(self);")
+        lines.switches[index] = add("\tREST();" if has_grace_period(test) else "\tPAUSE();")
         lines.commits[index] = add("\tPAUSE();")
 
     add(f"static void {name}(struct thread *self) {{")
     add("\tstruct cell *cell __maybe_unused; long first __maybe_unused, second __maybe_unused;")
     declarations = add("")
-    pause(START)
     for index, step in enumerate(code):
         add(f"step{index}: __maybe_unused;")
         if isinstance(step, Action):
             pause(index)
+            if is_grace_period(step):
+                lines.sleeps.add(index)
             add(f"\t{writer.operands(step)}")
-            lines.calls[index] = add(f"\t{writer.call(step)}")
+            lines.calls[index] = add(f"\t{writer.call(step)} APART();")
         else:
             add(f"\t{writer.private(step)}")
     add(f"step{len(code)}: __maybe_unused; out: __maybe_unused;")
     pause(len(code))
+    add("\treport(self->test);")
     for register in observed_registers(test, number):
-        add(f"\treport(untied({writer.register(register)}));")
+        add(f"\treport({writer.register(register)});")
     add("}")
     text[declarations - 1] = f"\t{writer.declarations()}"
     return lines

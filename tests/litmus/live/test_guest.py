@@ -22,9 +22,11 @@ pytestmark = pytest.mark.live
 
 PUBLISH = "W x 1; smp_wmb(); W y 1;"
 STALE = "exists (1:r0=1 /\\ 1:r1=0)"
+OBSERVER = "r0 = smp_load_acquire(y); W x 1;"
+BOTH = "exists (0:r0=1 /\\ 1:r0=1)"
 CLASSICS = (
     *("MP+wmb", "MP+wmb+ctrl", "MP+wmb+rmb", "MP+locks", "MP+plain", "SB", "SB+mbs", "2+2W"),
-    *("CoWW", "RCU+publish", "RCU+gp", "SRCU+gp"),
+    *("CoWW", "RCU+publish", "RCU+gp", "SRCU+gp", "LB", "LB+ctrl+mb", "S", "SB+rel+acq"),
 )
 SHAPES = {name: litmus.load(name) for name in CLASSICS}
 SHAPES |= {
@@ -38,6 +40,30 @@ SHAPES |= {
             "r0 = READ_ONCE(*x); r1 = READ_ONCE(*y);",
             tail="exists (1:r0=0 /\\ 1:r1=1)",
         ),
+        "early store after a read barrier": text(
+            "r0 = READ_ONCE(*x); smp_rmb(); W y 1;", OBSERVER, tail=BOTH
+        ),
+        "early store after arithmetic": text(
+            "r0 = READ_ONCE(*x); r1 = 6 / (r0 + 1); W y 1;", OBSERVER, tail=BOTH
+        ),
+        "early update": text("r0 = READ_ONCE(*x); atomic_inc(y);", OBSERVER, tail=BOTH),
+        "early pointer": text(
+            "r0 = READ_ONCE(*x); WRITE_ONCE(*y, z);", OBSERVER, tail="exists (0:r0=1 /\\ 1:r0=z)"
+        ),
+        "computed store": text(
+            "r0 = READ_ONCE(*x); WRITE_ONCE(*y, (r0 ^ r0) + 1);", OBSERVER, tail=BOTH
+        ),
+        "the same store on both sides of a branch": text(
+            "r0 = READ_ONCE(*x); if (r0) WRITE_ONCE(*y, 1); else WRITE_ONCE(*y, 1);",
+            OBSERVER,
+            tail=BOTH,
+        ),
+        "held unlock": text(
+            "spin_lock(x); spin_unlock(x); W y 1;",
+            "r0 = smp_load_acquire(y); r1 = spin_is_locked(x);",
+            tail="exists (1:r0=1 /\\ 1:r1=1)",
+        ),
+        "old cmpxchg": text(PUBLISH, "r0 = READ_ONCE(*y); r1 = cmpxchg(x, 1, 2);", tail=STALE),
         "locks in both orders": text(
             "spin_lock(x); spin_lock(y); W z 1; spin_unlock(x); spin_unlock(y);",
             "spin_lock(y); spin_lock(x); W z 2; spin_unlock(x); spin_unlock(y);",
@@ -80,6 +106,20 @@ def test_the_guest_shows_the_states_of_the_embedded_machine(explored, name):
 def test_a_test_that_would_break_the_kernel_is_refused(explored, message):
     assert isinstance(explored[message], InputError)
     assert message in str(explored[message])
+
+
+def test_one_of_two_overlapping_readers_outlasts_a_grace_period(guest):
+    test = litmus.parse(
+        text(
+            "W x 1; synchronize_rcu(); W y 1;",
+            "rcu_read_lock(); r0 = READ_ONCE(*x); r1 = READ_ONCE(*z); rcu_read_unlock();",
+            "rcu_read_lock(); W z 1; r0 = READ_ONCE(*y); rcu_read_unlock();",
+            tail="exists (1:r0=0 /\\ 1:r1=1 /\\ 2:r0=1)",
+        )
+    )
+    live = litmus.check(test, live=guest)
+    assert live.observation == "Sometimes"
+    assert set(live.states) <= set(litmus.check(test).states)
 
 
 def test_every_atomic_operation_computes_what_the_model_says(guest):
@@ -149,6 +189,9 @@ def test_a_trace_that_is_cut_short_gives_no_states(guest):
         ("MP+wmb+rmb", "smp_rmb()", ""),
         ("RCU+gp", "synchronize_rcu()", ""),
         ("false dependency", "tied(r", "(r"),
+        ("computed store", "tied(r", "(r"),
+        ("LB+ctrl+mb", "if (!tied(r", "if (!untied(r"),
+        ("LB+ctrl+mb", "smp_mb()", ""),
     ],
 )
 def test_ordering_that_failed_in_the_guest_would_be_caught(guest, name, ordering, instead):
@@ -173,7 +216,7 @@ def test_the_command_answers_in_the_order_of_its_files(guest, capsys):
     records = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert [record["file"] for record in records] == files
     observations = [record.get("observation") for record in records]
-    assert observations == ["Sometimes", "Sometimes", None, "Never"]
+    assert observations == ["Sometimes", "Sometimes", None, "Sometimes"]
     assert records[0]["model"] == "oemu"
     assert guest.kernel.release in records[0]["notes"][0]
 

@@ -14,7 +14,7 @@ from kconc_lab.litmus.exact.search import Progress, outcomes
 from kconc_lab.litmus.live import plans
 from kconc_lab.litmus.live.endings import Status
 from kconc_lab.litmus.live.module import Module
-from kconc_lab.litmus.live.steps import Plan, stores_early
+from kconc_lab.litmus.live.steps import Plan, early_stores
 from kconc_lab.litmus.on_host import check_on_host
 from kconc_lab.litmus.outcomes import FinalState, Outcomes, collect, format_state, passes_filter
 from kconc_lab.litmus.program import Test
@@ -25,7 +25,7 @@ EXTRA_RUNS = 50
 # Each costs a restored guest, and a hang the whole timeout.
 MAX_REPORTS = 2
 # A run is void if the guest rightly refuses an early store, and that costs a restored guest too.
-MAX_VOID_AIMS = 1
+MAX_VOID_AIMS = 2
 _STATES_NAMED = 4
 # The guest cannot follow every route. One with fewer reorderings has the better chance.
 _MODELS = ("sc", "tso", "pso", "oemu")
@@ -111,12 +111,13 @@ class Search:
     def _aimed_at_the_impossible(self, dice: random.Random) -> Iterator[Plan]:
         yield from plans.against_dependencies(self._test)
         aims = [aim for test in plans.weakenings(self._test) for aim in self._aims(test, dice)]
-        yield from (aim for aim in aims if not stores_early(aim))
+        yield from (aim for aim in aims if not early_stores(aim))
         aims[:0] = [
             aim for test in plans.without_dependencies(self._test) for aim in self._aims(test, dice)
         ]
         most = self._void_runs + MAX_VOID_AIMS
-        yield from (aim for aim in aims if stores_early(aim) and self._void_runs < most)
+        by_stores = {early_stores(aim): aim for aim in reversed(aims) if early_stores(aim)}
+        yield from (aim for aim in by_stores.values() if self._void_runs < most)
 
     def _aims(self, weakened: Test, dice: random.Random) -> list[Plan]:
         found = explore(weakened)

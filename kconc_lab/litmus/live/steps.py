@@ -34,5 +34,5 @@ class Step:
 Plan = tuple[Step, ...]
 
 
-def stores_early(plan: Plan) -> bool:
-    return any(step.early for step in plan)
+def early_stores(plan: Plan) -> frozenset[Step]:
+    return frozenset(step for step in plan if step.early)

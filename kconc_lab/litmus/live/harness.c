@@ -14,8 +14,8 @@
 /* Enough for the turn to go round all threads several times. */
 #define PATIENCE 512
 /* RCU takes a few ticks to begin a grace period and look at each CPU, and a few more to end it. */
-#define GRACE_BEGINS_NS (8 * TICK_NSEC)
-#define GRACE_ENDS_NS (30 * TICK_NSEC)
+#define GRACE_BEGINS_NS (5 * TICK_NSEC)
+#define GRACE_ENDS_NS (15 * TICK_NSEC)
 
 /* How a thread ended. endings.py has the same list. */
 enum status { FINISHED, UNDEFINED, DEADLOCKED, UNPAIRED, SLEPT_LOCKED };
@@ -52,7 +52,7 @@ struct grace {
 	struct task_struct *updater;
 	struct cell *cell;
 	unsigned int readers;	/* a bit for each thread that still holds it up */
-	u64 began, deadline;
+	s64 to_begin, to_end;	/* how much longer to wait for it */
 };
 
 struct test {
@@ -196,13 +196,15 @@ static UNTRACED void set_idle(struct thread *self, bool is_idle)
 	swap_gate(was_closed);
 }
 
-static UNTRACED u64 now(void)
+/* Let the other CPUs run. The clock goes on while a busy host does not run us, so count little. */
+static UNTRACED void wait_a_moment(s64 *left)
 {
 	bool was_closed = swap_gate(true);
-	u64 time = ktime_get_mono_fast_ns();
+	u64 start = ktime_get_mono_fast_ns();
 
+	cpu_relax();
+	*left -= min_t(u64, ktime_get_mono_fast_ns() - start, NSEC_PER_MSEC);
 	swap_gate(was_closed);
-	return time;
 }
 
 static UNTRACED bool holds_up(const struct thread *thread, const struct cell *cell)
@@ -220,8 +222,8 @@ static UNTRACED void let_graces_begin(struct thread *self, const struct cell *ce
 		if (!grace->updater || grace->cell != cell || !grace->readers || holds_up(self, cell))
 			continue;
 		set_idle(self, !self->has_read);
-		while (now() < grace->began + GRACE_BEGINS_NS)
-			cpu_relax();
+		while (grace->to_begin > 0)
+			wait_a_moment(&grace->to_begin);
 		set_idle(self, false);
 	}
 }
@@ -244,9 +246,8 @@ static UNTRACED void let_graces_end(struct thread *self)
 			grace->readers &= ~(1u << self->number);
 		if (!grace->updater || grace->readers)
 			continue;
-		grace->deadline = grace->deadline ?: now() + GRACE_ENDS_NS;
-		while (!task_is_running(grace->updater) && now() < grace->deadline)
-			cpu_relax();
+		while (!task_is_running(grace->updater) && grace->to_end > 0)
+			wait_a_moment(&grace->to_end);
 	}
 }
 
@@ -273,7 +274,7 @@ static UNTRACED void note_grace(struct thread *self, struct cell *cell)
 {
 	struct grace *grace = &graces[self->number];
 
-	*grace = (struct grace){ .updater = current, .cell = cell, .began = now() };
+	*grace = (struct grace){ current, cell, 0, GRACE_BEGINS_NS, GRACE_ENDS_NS };
 	self->has_read = false;
 	for (int number = 0; number < THREADS; number++)
 		if (running[number] && holds_up(running[number], cell))

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kconc_lab.core.run import Run
-from kconc_lab.core.schedule import EarlyStore, Hold, OldRead, Point, Schedule, Switch
+from kconc_lab.core.schedule import EVERY, EarlyStore, Hold, OldRead, Point, Schedule, Switch
 from kconc_lab.native.structs import Array
 from kconc_lab.strategies import tuning
 from kconc_lab.strategies.profiling import Profiling
@@ -182,12 +182,20 @@ class HintMaker:
         first, second = pair.first, pair.second
         holds = pair.holds() if first.writes else None
         if holds and (opener.index > second.index or opener.kind != "load"):
-            parked = self._parked(second, opener, closer, after=True)
+            unlocks = [e for e in pair.events if e.kind == "unlock" and Hold(e.point) in holds]
+            parked = self._parked(second, opener, closer, after=True, unlocks=unlocks)
+            if parked and unlocks and len(parked.switches) > 1:
+                # What the other thread did under the lock may send this one round a loop again.
+                points = dict.fromkeys(replace(hold.point, occurrence=EVERY) for hold in holds)
+                holds = tuple(map(Hold, points))
             return parked and replace(parked, holds=holds)
         if second.kind == "load" and (closer.index < first.index or first.kind != "load"):
             parked = self._parked(first, opener, closer, after=False)
             return parked and replace(parked, old_reads=(OldRead(second.point, _OLDEST),))
         if first.kind == "load" and (opener.index > second.index or opener.kind != "load"):
+            # The other thread keeps its path only if all its loads that saw the store still do.
+            saw = (e for e in self._rivals_of(second) if e.thread == opener.thread)
+            opener = next((e for e in saw if second.index < e.index < opener.index), opener)
             early = self._early_store(pair, opener)
             if early and (parked := self._parked(first, opener, closer, after=False)):
                 # A crash proves nothing until the store has really been made.
@@ -195,9 +203,11 @@ class HintMaker:
                 return replace(parked, switches=(*parked.switches, back), early_stores=(early,))
         return None
 
-    def _parked(self, at: Event, opener: Event, closer: Event, *, after: bool) -> Schedule | None:
-        """Park a thread while another goes from `opener` to `closer`."""
-        held = self._trace.locks(at.index)
+    def _parked(
+        self, at: Event, opener: Event, closer: Event, *, after: bool, unlocks: Sequence[Event] = ()
+    ) -> Schedule | None:
+        """Park a thread that holds `unlocks`, while another goes from `opener` to `closer`."""
+        held = self._trace.locks(at.index) | {Held(e.address, e.shared) for e in unlocks}
         barred = {way for lock in held for way in lock.excluded()}
         needs = [
             lock

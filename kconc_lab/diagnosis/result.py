@@ -139,7 +139,13 @@ def _paragraphs(diagnosis: Diagnosis) -> Iterator[str]:
         return
 
     yield from map(_side, diagnosis.sides)
-    yield "Exact LKMM allows this execution: see the litmus test below."
+    if diagnosis.lkmm_allows:
+        yield "Exact LKMM allows this execution: see the litmus test below."
+    else:
+        yield _prose(
+            "CAUTION: exact LKMM forbids the litmus test below, which was made from this "
+            "execution. Do not rely on this report."
+        )
     yield from _verdicts(diagnosis.trials, diagnosis.diffs)
     if diagnosis.fixes and any(_could_move(b, diagnosis.sides) for b in diagnosis.fixes[0]):
         yield _prose(

@@ -13,12 +13,11 @@ from kconc_lab.judging.accesses import acts_as_load, acts_as_store, between, mom
 from kconc_lab.judging.dependencies import Dependencies, dependencies
 from kconc_lab.trace.event import Event
 from kconc_lab.trace.execution import Execution
+from kconc_lab.trace.preserved import MAX_ACCESS
 from kconc_lab.trace.roles import ON_LOCK
 from kconc_lab.trace.trace import Trace
 
 WORD = 8
-# The machine keeps no version of a longer store, so a load cannot name it as its source.
-_LONGEST_KEPT = 256
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,7 @@ class Excerpt:
             all(lock.kind == "lock" and not lock.failed for lock in locks)
             and [(u.kind, u.thread) for u in unlocks]
             == [("unlock", lock.thread) for lock in locks[: len(unlocks)]]
-            and not self.run.columns["shared"][[call.index for call in calls]].any()
+            and not any(call.shared for call in calls)
         )
         if not is_spinlock:
             return self._add_location(name, calls)
@@ -168,7 +167,8 @@ def _is_shared(accesses: list[Event]) -> bool:
 
 def _replaced(store: Event, load: Event, value: int) -> bool:
     """Whether the store may have overwritten what the load read. Only first words are known."""
-    if store.kind == "free" or store.size > _LONGEST_KEPT:
+    # The machine keeps no version of these, so no load reads from before them.
+    if store.kind == "free" or store.size > MAX_ACCESS:
         return False
     return all(
         store.other >> 8 * (at - store.address) & 0xFF == value >> 8 * (at - load.address) & 0xFF

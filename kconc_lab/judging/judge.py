@@ -51,7 +51,8 @@ _JUDGEMENTS: WeakKeyDictionary[Run, Judgement] = WeakKeyDictionary()
 def judge(run: Run) -> Judgement:
     """Judge all the cycles of a run, together where the limits of a litmus test allow that."""
     if run not in _JUDGEMENTS:
-        _JUDGEMENTS[run] = _judge(run) if run.schedule.reorders else Judgement()
+        reorders = any(run.columns[way].any() for way in ("held", "old", "early"))
+        _JUDGEMENTS[run] = _judge(run) if reorders else Judgement()
     return _JUDGEMENTS[run]
 
 

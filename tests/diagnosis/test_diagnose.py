@@ -138,6 +138,42 @@ SHAPES = {
         """,
         {"smp_rmb@test.c:14"},
     ),
+    "a reference is dropped before its object is read": (
+        """
+        static struct item { atomic_t users; int id; } *item;
+        static int seen;
+        void setup(void) {
+            item = kzalloc(sizeof(*item), GFP_KERNEL);
+            atomic_set(&item->users, 2);
+        }
+        void thread0(void) {
+            seen = READ_ONCE(item->id);
+            if (atomic_dec_return_relaxed(&item->users) == 0)
+                kfree(item);
+        }
+        void thread1(void) {
+            if (atomic_dec_and_test(&item->users))
+                kfree(item);
+        }
+        """,
+        {"release@test.c:10"},
+    ),
+    "a branch orders the store": (
+        """
+        static int x, y, seen;
+        void setup(void) { x = y = 0; }
+        void thread0(void) {
+            WRITE_ONCE(x, 2);
+            WRITE_ONCE(y, 1);
+        }
+        void thread1(void) {
+            if ((seen = READ_ONCE(y)))
+                WRITE_ONCE(x, 1);
+        }
+        void check(void) { KCONC_ASSERT(!seen || x == 1); }
+        """,
+        {"smp_wmb@test.c:6"},
+    ),
     "three threads": (
         """
         static int x, y;
@@ -162,6 +198,9 @@ def test_the_best_fix_is_the_weakest_and_holds_when_compiled(guest, monkeypatch,
     result = diagnose(guest, module(source), confirm=True)
     assert result.hunt.finding.kind == "reordering"
     assert result.lkmm_allows
+    assert not any(
+        one.account.forbidden for one in (result.hunt, *(t.result for t in result.trials))
+    )
     if best:
         assert set(map(str, result.fixes[0])) == best
     else:
@@ -201,8 +240,8 @@ def test_no_barrier_is_offered_for_an_interleaving(guest):
     assert (result.hunt.finding.kind, result.fixes) == ("interleaving", [])
 
 
-def test_the_emulators_silence_alone_is_no_fix(guest):
-    # The emulator never moves a load after a later store. LKMM does, so thread1 needs ordering too.
+def test_a_hunts_silence_alone_is_no_fix(guest):
+    # `ozz` never moves a store before a load. LKMM does, so thread1 needs ordering too.
     scenario = module("""
         static int x, y, seen;
         void setup(void) { x = y = 0; }
@@ -216,7 +255,7 @@ def test_the_emulators_silence_alone_is_no_fix(guest):
         }
         void check(void) { KCONC_ASSERT(!seen || x == 1); }
     """)
-    result = diagnose(guest, scenario)
+    result = diagnose(guest, scenario, strategy="ozz")
     alone = next(t for t in result.trials if list(map(str, t.fix)) == ["smp_wmb@test.c:6"])
     assert not alone.result.found and not alone.held
     assert len(result.fixes[0]) == 2

@@ -33,9 +33,17 @@ class AuditedLine:
     result: Result
     stand_ins: tuple[str, ...]
 
+    @property
+    def verdict(self) -> str:
+        """Say "needed", "not needed here" or "undecided". Only a complete hunt clears a barrier."""
+        if self.result.found:
+            return "needed" if self.result.reproducible else "undecided"
+        is_cleared = self.result.complete and self.result.reached.get(self.place)
+        return "not needed here" if is_cleared else "undecided"
+
     def record(self) -> dict[str, object]:
         own = {name: part for name, part in vars(self).items() if name != "result"}
-        return own | {"title": None} | self.result.record()
+        return own | {"verdict": self.verdict, "title": None} | self.result.record()
 
     def remarks(self) -> Iterator[str]:
         if self.result.finding and not self.result.reproducible:
@@ -77,23 +85,33 @@ class Audit:
                 "first: use `kconc diagnose`, or --fixed for a case."
             )
             return "\n".join([advice, repr(self.baseline), *section("With one off", broken)])
-        rows = [("Place", "Function", "Barrier", "With it off")]
-        rows += [(at.place, at.function, at.barrier, at.result.summary) for at in self.lines]
+        rows = [("Place", "Function", "Barrier", "Verdict", "With it off")]
+        rows += [
+            (at.place, at.function, at.barrier, at.verdict, at.result.summary) for at in self.lines
+        ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         text = self.baseline.account.cautions()
         text += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         common = self.baseline.remarks()
         for line in self.lines:
             text += section(line.place, (r for r in line.remarks() if r not in common))
+        text += ["", *self._meanings()]
         text += [
-            "",
-            "A barrier with no failure may still order something that this scenario never does.",
             f"With every barrier in place: {self.baseline.summary}.",
             *common,
             *self.baseline.account.details(),
             *section("Not explored", self.baseline.unexplored),
         ]
         return "\n".join(text)
+
+    def _meanings(self) -> Iterator[str]:
+        silent = [line for line in self.lines if not line.result.found]
+        if any(line.verdict == "undecided" for line in silent):
+            yield "Undecided: its hunt left executions untried, so that barrier may well be needed."
+        if any(not line.result.exhausted for line in silent):
+            yield "Where more is left to try, allow more runs with --runs."
+        if silent:
+            yield "Any barrier may order something that this scenario never does, or never checks."
 
 
 def audit(

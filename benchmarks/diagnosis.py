@@ -12,7 +12,7 @@ MAILBOX = Path(__file__).resolve().parent.parent / "examples/mailbox.c"
 
 
 def row(guest: Guest, name: str, target: Named, known: tuple[str, ...], runs: int) -> str:
-    result = diagnose(guest, target, strategy="ozz", runs=runs)
+    result = diagnose(guest, target, runs=runs)
     cells = [f"`{name}`", " + ".join(known), "none held", "-", "-"]
     if best := next((trial for trial in result.trials if trial.held), None):
         is_stronger = cost(best.fix) > cost(Barrier(word, "", 0) for word in known)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from kconc_lab import hunt
+from kconc_lab import diagnose, hunt
 from kconc_lab.cases import case_named, cases
 from kconc_lab.hunting.exploration import Effort
 from kconc_lab.hunting.replay import schedule_on
@@ -15,7 +15,6 @@ from kconc_lab.hunting.target import Target
 
 pytestmark = pytest.mark.live
 
-EFFORTS = {"reordering": Effort("ozz", 100), "interleaving": Effort("default", 40)}
 RUNS_FOR_A_TWIN = 20
 each_case = pytest.mark.parametrize("name", [case.name for case in cases()])
 
@@ -23,7 +22,7 @@ each_case = pytest.mark.parametrize("name", [case.name for case in cases()])
 @functools.cache
 def found(guest, name, effort=None):
     case = case_named(name)
-    (search := Search(guest)).explore(Target.of(case), effort or EFFORTS[case.kind])
+    (search := Search(guest)).explore(Target.of(case), effort or Effort())
     # Shrinking is slow, and benchmarks/diagnosis.py does it for each reordering.
     if search.failure and search.result().finding.kind != case.kind:
         search.shrink()
@@ -37,6 +36,7 @@ def test_the_bug_is_found(guest, name):
     assert result.reproducible
     assert re.search(case.expected, result.title)
     assert result.finding.kind == case.kind
+    assert not result.account.forbidden
 
 
 @each_case
@@ -52,6 +52,15 @@ def test_the_repaired_twin_is_silent_in_a_hunt_and_under_the_schedule_of_the_bug
     run = guest.run(twin.scenario, schedule)
     assert not run.report
     assert not run.timed_out
+
+
+def test_the_tail_of_a_terminals_ring_passes_a_load_and_needs_a_release(guest):
+    diagnosis = diagnose(guest, found(guest, "n_tty_tail").finding, runs=RUNS_FOR_A_TWIN)
+    assert diagnosis.record()["reorderings"] == ["load-store"]
+    ((release,), *_) = diagnosis.fixes
+    assert release.barrier == "release"
+    assert "&ldata->read_tail" in diagnosis.sides[0].second.source
+    assert release.is_at(diagnosis.sides[0].second.site)
 
 
 def test_segfuzz_puts_a_use_after_a_free(guest):

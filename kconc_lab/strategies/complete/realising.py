@@ -5,7 +5,7 @@ it must for that. A store that it passes too soon is held. If it cannot get ther
 reads an old value later, and a store is made early.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -18,7 +18,7 @@ from kconc_lab.trace.pointers import is_allocated
 
 
 class Unrealisable(Exception):
-    """No directive asks for this. The message says what."""
+    """It takes an early store that no directive can ask for."""
 
 
 class _Action(NamedTuple):
@@ -40,15 +40,16 @@ def schedule_for(witness: Witness, base: Schedule, until: Step | None = None) ->
         if move.step.event.thread != following.step.event.thread
     ]
     held = {move.step: None for move in moves if move.hold}
+    shared = {access.step for order in witness.orders.values() for access in order}
     holds, early_stores = [], []
     for number, action in enumerate(actions):
-        before = next((a.step for a in actions[number:] if a.verb == "execute"), None)
-        if action.verb == "commit" and before:
+        ahead = (a.step for a in actions[number:] if a.verb == "execute")
+        if action.verb == "commit" and (before := next(ahead, None)):
             holds.append(Hold(action.step.event.point, before.event.point))
             del held[action.step]
-        elif action.verb == "early" and before:
+        elif action.verb == "early":
             executed = {a.step for a in actions[:number] if a.verb == "execute"}
-            early_stores.append(_early_store(action.step, before.fork, executed))
+            early_stores.append(_early_store(action.step, _up_to_first_of(shared, ahead), executed))
     return replace(
         base.in_program_order(),
         order=tuple(dict.fromkeys(move.step.event.thread for move in moves)),
@@ -59,26 +60,34 @@ def schedule_for(witness: Witness, base: Schedule, until: Step | None = None) ->
     )
 
 
-def _early_store(store: Step, before: Fork, executed: set[Step]) -> EarlyStore:
+def _up_to_first_of(wanted: set[Step], steps: Iterable[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        if step in wanted:
+            return
+
+
+def _early_store(store: Step, befores: Iterable[Step], executed: set[Step]) -> EarlyStore:
+    """It is made before the first access whose address gives its own away."""
     event = store.event
     if not (event.writes and store.fork.can_hold) or event.address % WORD + event.size > WORD:
-        raise Unrealisable("an early store that is longer than a word, or not to plain memory")
+        raise Unrealisable
     value, base = event.value, None
-    if store.base in executed and store.base:
+    if store.base and store.base in executed:
         value, base = store.from_base, store.base.event.point
-    offset = _distance(before, store.fork)
-    return EarlyStore(event.point, before.event.point, value, event.size, offset, base)
+    for before in befores:
+        if before.event.address and len(offsets := _distances(before.fork, store.fork)) == 1:
+            offset = offsets.pop()
+            return EarlyStore(event.point, before.event.point, value, event.size, offset, base)
+    raise Unrealisable
 
 
-def _distance(start: Fork, end: Fork) -> int:
-    """From the address of one access to another's, if that is the same in every run."""
+def _distances(start: Fork, end: Fork) -> set[int]:
+    """From the address of one access to another's, in each run that tells."""
     together = start.addresses.keys() & end.addresses.keys()
-    distances = {end.addresses[run] - start.addresses[run] for run in together}
     if not together and not any(is_allocated(fork.event.address) for fork in (start, end)):
-        distances = {end.event.address - start.event.address}
-    if len(distances) != 1 or not start.event.address:
-        raise Unrealisable("an early store to memory whose address no other access gives away")
-    return distances.pop()
+        return {end.event.address - start.event.address}
+    return {end.addresses[run] - start.addresses[run] for run in together}
 
 
 class _Player:

@@ -32,14 +32,15 @@ def directives_of(schedule: Schedule, threads: int) -> list[RawDirective]:
     for index, hold in enumerate(schedule.holds):
         if hold.until:
             directives.append(RawDirective(lib.KCONC_COMMIT_BEFORE, hold.until, index))
+    # These name one another by index, and the hypervisor engine takes the switches out.
+    for early in schedule.early_stores:
+        directives += _early(early, len(directives))
     for switch in schedule.switches:
         action = lib.KCONC_SWITCH_AFTER if switch.after else lib.KCONC_SWITCH_BEFORE
         directives.append(RawDirective(action, switch.point, switch.to, switch))
     for read in schedule.old_reads:
         age = min(read.age, _MAX_FIELD)
         directives.append(RawDirective(lib.KCONC_READ_OLD, read.point, age, read))
-    for early in schedule.early_stores:
-        directives += _early(early, len(directives))
     if policy := schedule.policy:
         odds = dict(policy.odds) if isinstance(policy, RandomSwitches) else {}
         directives += [

@@ -331,3 +331,53 @@ def test_a_run_is_void_if_background_code_updates_beneath_a_held_update(guest):
     assert not run.report and "a run was void" in " ".join(run.warnings)
     later = guest.run(scenario)
     assert not later.report and not later.warnings
+
+
+def test_a_store_to_user_memory_follows_those_before_a_write_barrier(guest):
+    scenario = module("""
+        #include <linux/mman.h>
+        #include <linux/uaccess.h>
+        static int data, other, __user *flag;
+        void setup(void) {
+            if (!flag)
+                flag = (void __user *)vm_mmap(NULL, 0, PAGE_SIZE, PROT_READ | PROT_WRITE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, 0);
+            KCONC_ASSERT(!put_user(0, flag));
+            data = 0;
+        }
+        void thread0(void) {
+            int __user *own = flag;
+            WRITE_ONCE(data, 1);
+            smp_wmb();
+            __put_user(1, own);
+            READ_ONCE(other);
+        }
+        void thread1(void) {
+            int seen;
+            __get_user(seen, flag);
+            smp_rmb();
+            KCONC_ASSERT(seen == 1 && READ_ONCE(data));
+        }
+    """)
+    serial = guest.run(scenario)
+    schedule = Schedule(
+        holds=[Hold(point(serial, thread=0, field="data"))],
+        switches=[Switch(point(serial, thread=0, field="other"), to=1, after=True)],
+        old_reads=[OldRead(point(serial, thread=1, field="data"))],
+    )
+    assert not guest.run(scenario, schedule).report
+
+
+@pytest.mark.parametrize(("call", "value"), [("smp_call_function(nothing, 0, 1)", 1), ("", 0)])
+def test_a_window_is_open_from_the_start_unless_an_ipi_came(guest, call, value):
+    scenario = module(f"""
+        #include <linux/smp.h>
+        static int data;
+        static __maybe_unused void nothing(void *unused) {{ }}
+        void setup(void) {{ data = 0; }}
+        void thread0(void) {{ WRITE_ONCE(data, 1); {call}; }}
+        void thread1(void) {{ READ_ONCE(data); }}
+    """)
+    old = OldRead(point(guest.run(scenario), thread=1, field="data"))
+    run = guest.run(scenario, Schedule(old_reads=[old]))
+    assert rows(run, thread=1, field="data")["value"].item() == value

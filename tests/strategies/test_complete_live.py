@@ -165,6 +165,27 @@ BUGS = {
             KCONC_ASSERT(cmpxchg(&state, 1, 2) == 1);
         }
     """,
+    "a lock that is freed after its holder is done": """
+        static struct request { spinlock_t lock; } *request;
+        static int done;
+        void setup(void) {
+            request = kmalloc(sizeof(*request), GFP_KERNEL);
+            spin_lock_init(&request->lock);
+            done = 0;
+        }
+        void thread0(void) {
+            struct request *own = request;
+            spin_lock(&own->lock);
+            smp_store_release(&done, 1);
+            spin_unlock(&own->lock);
+        }
+        void thread1(void) {
+            if (!smp_load_acquire(&done))
+                return;
+            IF_FIXED(({ spin_lock(&request->lock); spin_unlock(&request->lock); }));
+            kfree(request);
+        }
+    """,
     "a path that only a race shows": """
         static int busy, data, ready;
         void setup(void) { busy = data = ready = 0; }

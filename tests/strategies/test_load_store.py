@@ -159,3 +159,9 @@ def test_a_run_is_void_if_the_store_depends_on_the_load(guest, name):
     assert run.void
     assert run.missed == (early,)
     assert "a barrier or a dependency" in run.deviations()[0]
+
+
+def test_the_hypervisor_engine_makes_early_stores_too(guest, monkeypatch):
+    finding = hunt(guest, module(PUBLISH + BUGS["a ring's tail"])).finding
+    monkeypatch.setattr(guest, "engine", "hypervisor")
+    assert replay(guest, finding).reproduced

@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from kconc_lab.strategies.complete.paths import Ending, Fork, Paths, Step
-from kconc_lab.strategies.complete.values import INITIAL, LOCKED, OWN, UNLOCKED, Contents
+from kconc_lab.strategies.complete.values import FREED, INITIAL, LOCKED, OWN, UNLOCKED, Contents
 from kconc_lab.strategies.complete.witnesses import Budget, Path, Uses, Witness, witnesses
 from kconc_lab.trace.preserved import read_bit
 
@@ -95,7 +95,15 @@ class Goals:
             for step in (step for step in path if step.written):
                 for location, offsets in self._uses.get(step.fork, ()):
                     writers[location][thread] = step, offsets[0]
-        contested = (at for at, own in writers.items() if len(own) > 1 and at not in self._locks)
+        # Who had a lock last makes no difference, unless it was freed.
+        freed = {
+            at
+            for at, own in writers.items()
+            if any(FREED in s.written.values() for s, _ in own.values())
+        }
+        contested = (
+            at for at, own in writers.items() if len(own) > 1 and at not in self._locks - freed
+        )
         return {location: list(writers[location].values()) for location in contested}
 
     def _parts_written(self, step: Step) -> list[_Part]:

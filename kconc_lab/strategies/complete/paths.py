@@ -15,7 +15,15 @@ from kconc_lab.trace.pointers import OBJECT_BYTES, is_allocated
 from kconc_lab.trace.preserved import Bounds, bounds_of, can_hold
 from kconc_lab.trace.trace import Trace
 
+MAX_STEPS = 400
+"""Of one thread, not counting the turns of a loop that waits."""
+
+_MAX_STEPS_WITH_WAITS = 4000
 _TURNS_OF_A_WAIT = 16
+
+
+class TooLarge(Exception):
+    """The search cannot hope to finish."""
 
 
 @dataclass(eq=False)
@@ -82,6 +90,10 @@ class Paths:
 
     def learn(self, run: Run) -> dict[int, Step]:
         """Add the paths of the threads that ended. Return the step of each of their rows."""
+        threads = run.columns["thread"][run.columns["occurrence"] > 0]
+        has_waited = run.columns.where("reason", "spun").any()
+        if len(threads) > (_MAX_STEPS_WITH_WAITS if has_waited else MAX_STEPS * run.threads):
+            raise TooLarge
         events = Trace.of(run).events(range(len(run.columns)))
         ended = {event.thread for event in events if event.kind == "end"}
         memory, steps = Memory(events), dict[int, Step]()
@@ -113,6 +125,8 @@ class Paths:
 
     def _step(self, event: Event, previous: Step | None, memory: Memory) -> Step:
         fork = previous.next if previous else self.roots.get(event.thread)
+        if previous and previous.number >= MAX_STEPS:
+            raise TooLarge
         if not fork:
             fork = Fork(event, previous.path if previous else (), can_hold(event))
             if previous:

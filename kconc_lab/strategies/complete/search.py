@@ -8,16 +8,12 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.schedule import Schedule
 from kconc_lab.strategies.complete.goals import Goals, NewEnding, NewRead
 from kconc_lab.strategies.complete.locations import Words
-from kconc_lab.strategies.complete.paths import Paths, Step
+from kconc_lab.strategies.complete.paths import Paths, Step, TooLarge
 from kconc_lab.strategies.complete.realising import Unrealisable, schedule_for
 from kconc_lab.strategies.complete.values import Unrepeatable
-from kconc_lab.strategies.complete.witnesses import Budget, TooMuchWork, Witness, witnesses
+from kconc_lab.strategies.complete.witnesses import Budget, Witness, witnesses
 from kconc_lab.strategies.profiling import Profiling
 from kconc_lab.trace.preserved import MAX_ACCESS
-
-MAX_EVENTS = 4000
-MAX_STEPS = 400
-"""Of one thread, not counting the turns of a loop that waits."""
 
 _TRIES = 4
 _WITNESSES = 64
@@ -41,27 +37,24 @@ class Exhaustive(Profiling):
     def explore(self) -> Schedule | None:
         try:
             return None if self._has_given_up else next(self._schedules, None)
-        except TooMuchWork:
+        except TooLarge:
             self._give_up(_TOO_LARGE)
             return None
 
     def observe(self, run: Run) -> None:
         super().observe(run)
         if self._has_given_up:
-            return None
-        if len(run.columns) > MAX_EVENTS:
-            return self._give_up(_TOO_LARGE)
+            return
         if run.timed_out or run.overflows:
-            return self._give_up("a run was cut short, or reached a limit")
+            self._give_up("a run was cut short, or reached a limit")
+            return
         self._doubts |= dict.fromkeys(_doubts_of(run))
         try:
-            steps = self._paths.learn(run)
-            if any(step.number >= MAX_STEPS for step in steps.values()):
-                return self._give_up(_TOO_LARGE)
-            self._words.learn(steps.values())
+            self._words.learn(self._paths.learn(run).values())
+        except TooLarge:
+            self._give_up(_TOO_LARGE)
         except Unrepeatable:
-            return self._give_up(_UNREPEATABLE)
-        return None
+            self._give_up(_UNREPEATABLE)
 
     def is_complete(self) -> bool:
         return self._is_done and not self._doubts

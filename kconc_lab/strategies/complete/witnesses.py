@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from kconc_lab.strategies.complete.locations import Use
-from kconc_lab.strategies.complete.paths import Fork, Step
+from kconc_lab.strategies.complete.paths import Fork, Step, TooLarge
 from kconc_lab.strategies.complete.values import INITIAL, LOCKED, OWN, UNLOCKED
 from kconc_lab.trace.preserved import Bounds
 
@@ -18,10 +18,6 @@ Path = tuple[Step, ...]
 Uses = Mapping[Fork, Sequence[Use]]
 
 _WRITER = -1
-
-
-class TooMuchWork(Exception):
-    """The budget is spent."""
 
 
 @dataclass
@@ -33,7 +29,7 @@ class Budget:
     def spend(self, amount: int = 1) -> None:
         self.left -= amount
         if self.left < 0:
-            raise TooMuchWork
+            raise TooLarge
 
 
 class Access(NamedTuple):

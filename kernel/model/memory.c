@@ -185,11 +185,16 @@ void kconc_memory_claim(struct kconc_memory *memory, const struct kconc_access *
 
 	kconc_order_before_atomic(memory, update);
 	for_each_word(word, update->address, update->size) {
+		uint8_t bytes = bytes_in(word, update->address, update->size);
+		struct kconc_read read = { KCONC_NO_TAG, 0, 0, false };
+
 		/* That store would wait for this update, and so for stores that may wait for it. */
 		if (memory->views[thread].held_count && another_holds(memory, thread, word))
 			kconc_commit_before(memory, thread,
 					    kconc_stores_before(&memory->views[thread], update->order));
-		kconc_claim_word(memory, thread, word, 0xff);
+		/* One that reads its own buffer cannot tell when the others commit. */
+		if (forward(&memory->views[thread], word, bytes, &read) != bytes)
+			kconc_claim_word(memory, thread, word, 0xff);
 	}
 }
 

@@ -35,6 +35,15 @@ def test_an_update_may_stay_held_behind_the_store_that_it_read(memory):
     assert memory.history(X) == [0, 10, 5, 6]
 
 
+def test_an_update_that_reads_its_own_buffer_leaves_anothers_held(memory):
+    memory.add(1, X, 10, hold=True)
+    memory.store(0, X, 5, hold=True)
+    memory.add(0, X, 1, hold=True)
+    assert memory.committed == []
+    memory.barrier(0, "mb")
+    assert memory.history(X) == [0, 10, 5, 6] and not memory.is_void()
+
+
 def test_a_store_to_a_neighbour_leaves_an_update_held(memory):
     memory.add(0, X, 1, size=4, hold=True)
     memory.store(1, X + 4, 1, size=4)

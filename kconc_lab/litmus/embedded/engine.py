@@ -191,6 +191,7 @@ class Engine:
         for _, datum in context.registers:
             carried |= datum.reads | datum.nested
         acquires = rule.order == lib.KCONC_ACQUIRE and not action.may_fail
+        passing = after.loads if action.no_return else after.unfenced
         return rule._asdict() | {
             "operation": action.operation,
             "thread": context.thread,
@@ -212,10 +213,11 @@ class Engine:
             "may_close": context.sections * ahead.rcu_unlock
             | self._srcu_sections * ahead.srcu_unlock,
             "stores_ahead": ahead.stores,
+            "accesses_ahead": ahead.accesses,
             "update_ahead": ahead.update,
             "reads_ahead": ahead.reads,
             "loads_ahead": ahead.loads,
-            "loads_passing": 0 if acquires else after.unfenced,
+            "loads_passing": 0 if acquires else passing,
             "early_ahead": ahead.early,
             "section_ahead": ahead.section,
             "order_ahead": ahead.order,

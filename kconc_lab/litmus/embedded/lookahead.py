@@ -27,6 +27,7 @@ class Ahead(NamedTuple):
     rcu_unlock: bool = False
     srcu_unlock: bool = False
     stores: int = 0
+    accesses: int = 0
     update: bool = False
     reads: int = 0
     loads: int = 0  # Those that may be old.
@@ -102,6 +103,7 @@ def _before_action(
         after.rcu_unlock or (action.closes and action.address is None),
         after.srcu_unlock or (action.closes and action.address is not None),
         after.stores | where * action.writes,
+        after.accesses | where * (action.reads or action.writes),
         after.update or is_update,
     )
     if rule.order == lib.KCONC_MB and not action.may_fail:

@@ -1,9 +1,9 @@
 /*
  * The few of a state's moves that the explorer needs in order to reach every final state.
  *
- * To take a step sooner never loses an outcome. So a store is held at once, and a load at once
- * either reads what is there or waits for a store that is still to come. A store goes early only
- * past such a wait. A move that is only a shorthand for some commits and a step is left out.
+ * To take a step sooner never loses an outcome. So a store is held at once, and a load or an
+ * update at once either reads what is there or waits for a store that is still to come. A store goes
+ * early only past such a wait. A move that is short for some commits and a step is left out.
  */
 #include "state.h"
 
@@ -40,7 +40,26 @@ static bool is_private(const struct machine *machine, const struct machine_node 
 	}
 }
 
-int choose_private_step(struct machine *machine, struct machine_move *step)
+/* A held store may as well commit if no other thread will touch its location. */
+static bool find_private_commit(const struct machine *machine, int thread,
+				struct machine_move *move)
+{
+	const struct kconc_view *view = &machine->memory.views[thread];
+	uint64_t shared = 0;
+
+	for (int other = 0; view->held_count && other < machine->threads; other++)
+		if (other != thread)
+			shared |= node_of(machine, other)->accesses_ahead |
+				  locations_held(machine, other);
+	for (uint32_t index = 0; index < view->held_count; index++) {
+		*move = commit_of(machine, thread, index);
+		if (!(shared >> move->location & 1) && kconc_first_in_line(view, index) == index)
+			return true;
+	}
+	return false;
+}
+
+int choose_private_move(struct machine *machine, struct machine_move *step)
 {
 	for (int thread = 0; thread < machine->threads; thread++) {
 		int found = is_private(machine, node_of(machine, thread));
@@ -50,6 +69,9 @@ int choose_private_step(struct machine *machine, struct machine_move *step)
 		if (found < 0 || (found && !commits_others(machine, step)))
 			return found;
 	}
+	for (int thread = 0; !machine->woken && thread < machine->threads; thread++)
+		if (find_private_commit(machine, thread, step))
+			return true;
 	return false;
 }
 
@@ -64,12 +86,25 @@ static bool may_be_fed(const struct machine *machine, int thread)
 	return stores >> node_of(machine, thread)->location & 1;
 }
 
-bool waits_in_vain(const struct machine *machine)
+/* Whether the thread is at a lock that is taken, where waiting is no choice. */
+static bool is_locked_out(struct machine *machine, int thread)
 {
-	uint32_t asleep = machine->waiting & ~machine->woken;
+	const struct machine_node *node = node_of(machine, thread);
+	struct kconc_access lock;
+	uint64_t value = 0;
 
-	for (int thread = 0; asleep >> thread; thread++)
-		if ((asleep >> thread & 1) && !may_be_fed(machine, thread))
+	if (!node->in_lock || !node->acquires)
+		return false;
+	lock = access_at(machine, thread, KCONC_RELAXED);
+	look_at(machine, &lock, 0, &value);
+	return value;
+}
+
+bool waits_in_vain(struct machine *machine)
+{
+	for (int thread = 0; asleep(machine) >> thread; thread++)
+		if ((asleep(machine) >> thread & 1) && !may_be_fed(machine, thread) &&
+		    !is_locked_out(machine, thread))
 			return true;
 	return false;
 }
@@ -88,19 +123,26 @@ static int add_simple_steps(struct machine *machine, int thread, uint32_t oldest
 	return 0;
 }
 
-static bool is_at_load(const struct machine *machine, int thread)
+/* An update can read at once only if it can be held, with no commit to come first. */
+static bool may_read_at_once(const struct machine *machine, int thread)
 {
-	return node_of(machine, thread)->operation == DO_LOAD && !node_of(machine, thread)->opens;
+	const struct machine_node *node = node_of(machine, thread);
+
+	if (node->operation != DO_UPDATE)
+		return node->operation == DO_LOAD && !node->opens;
+	return node->may_hold && !follows_held(machine, node) &&
+	       !(node->mark_ahead && machine->memory.views[thread].held_count);
 }
 
 static int choose_read(struct machine *machine, int thread)
 {
+	const struct machine_move wait = {.kind = MOVE_WAIT, .thread = thread};
 	uint32_t oldest = machine->woken >> thread & 1 ? 0 : oldest_age(machine, thread);
-	int result = add_simple_steps(machine, thread, oldest);
+	int failure = add_simple_steps(machine, thread, oldest);
 
-	if (result < 0 || !may_be_fed(machine, thread))
-		return result;
-	return add_move(machine, (struct machine_move){.kind = MOVE_WAIT, .thread = thread});
+	if (!failure && (may_be_fed(machine, thread) || is_locked_out(machine, thread)))
+		failure = add_move(machine, wait);
+	return failure;
 }
 
 static int choose_for(struct machine *machine, int thread, bool stores_early)
@@ -110,7 +152,6 @@ static int choose_for(struct machine *machine, int thread, bool stores_early)
 
 	if (!failure)
 		failure = add_commits(machine, thread);
-	/* An update that can be held now need be passed only if it may yet read something new. */
 	if (!failure && stores_early && is_read(node_of(machine, thread)) &&
 	    may_be_fed(machine, thread))
 		failure = add_early_stores(machine, thread, true);
@@ -119,12 +160,11 @@ static int choose_for(struct machine *machine, int thread, bool stores_early)
 
 int choose_moves(struct machine *machine, bool stores_early)
 {
-	uint32_t asleep = machine->waiting & ~machine->woken;
 	int result = 0;
 
 	machine->moves = 0;
 	for (int thread = 0; thread < machine->threads; thread++)
-		if (is_at_load(machine, thread) && !(asleep >> thread & 1)) {
+		if (may_read_at_once(machine, thread) && !(asleep(machine) >> thread & 1)) {
 			result = choose_read(machine, thread);
 			return result < 0 ? result : machine->moves;
 		}

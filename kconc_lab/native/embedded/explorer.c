@@ -128,13 +128,14 @@ static int expand(struct explorer *explorer)
 	struct machine_move step;
 	bool owes = kconc_memory_owes_store(&machine->memory);
 	uint64_t fingerprint, *slot;
+	bool is_stuck;
 	int count;
 
 	if (machine->memory.broke_early || waits_in_vain(machine))
 		return EXPLORER_PAUSED;
 	if (explorer->goal == EXPLORE_UNTIL_SETTLED && !owes)
 		return EXPLORER_FOUND;
-	count = choose_private_step(machine, &step);
+	count = choose_private_move(machine, &step);
 	if (count < 0)
 		return status_of(count);
 	if (count)
@@ -150,10 +151,12 @@ static int expand(struct explorer *explorer)
 		count = choose_moves(machine, explorer->goal != EXPLORE_WITHOUT_EARLY_STORES);
 	if (count < 0)
 		return status_of(count);
+	/* A thread that waits by choice is not stuck. */
+	is_stuck = !count && machine->open && !machine_list_moves(machine, false);
 	*slot = fingerprint;
 	explorer->visited++;
 	if (!owes)
-		note_arrival(machine, !count && !machine->waiting);
+		note_arrival(machine, is_stuck);
 	if (!count)
 		return all_ended(machine) ? EXPLORER_FOUND : EXPLORER_PAUSED;
 	return push(explorer, machine->move, count) ? EXPLORER_PAUSED : EXPLORER_NO_MEMORY;

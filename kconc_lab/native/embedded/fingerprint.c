@@ -68,7 +68,7 @@ static uint32_t horizon(const struct machine *machine, int thread, int location)
  * The ones that it can pass over become landmarks.
  */
 static bool survey(struct machine *machine, int thread, struct landmarks *landmarks,
-		  struct landmarks *sources)
+		   struct landmarks *sources)
 {
 	const struct kconc_memory *memory = &machine->memory;
 	const struct machine_node *node = node_of(machine, thread);
@@ -77,7 +77,7 @@ static bool survey(struct machine *machine, int thread, struct landmarks *landma
 	uint8_t ages[MACHINE_LOCATIONS] = {0};
 	uint32_t window;
 
-	if ((machine->waiting >> thread & 1) && !owes)
+	if (machine->waiting >> thread & 1)
 		old = node->loads_passing;
 	if (!old && !owes)
 		return false;

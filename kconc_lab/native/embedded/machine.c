@@ -211,9 +211,7 @@ static void write_memory(struct machine *machine, const struct machine_move *mov
 	uint32_t value = machine->edge[move->edge].written;
 	struct kconc_memory *memory = &machine->memory;
 
-	if (node->operation == DO_UPDATE)
-		machine->read_time[node->action] = kconc_memory_look(memory, store, 0, NULL).time;
-	else if (node->in_lock)
+	if (node->operation == DO_STORE && node->in_lock)
 		kconc_memory_unlock(memory, move->thread);
 	if (move->early && owed_store(machine, move->thread, store->tag)->piece.value != value)
 		memory->broke_early = true;
@@ -231,20 +229,25 @@ static void access_memory(struct machine *machine, const struct machine_move *mo
 	const struct machine_node *node = node_of(machine, move->thread);
 	struct kconc_access access = access_at(machine, move->thread, node->order);
 	struct kconc_memory *memory = &machine->memory;
+	const struct machine_edge *edge = &machine->edge[move->edge];
+	bool is_late = edge->read == MACHINE_UNKNOWN || (asleep(machine) >> move->thread & 1);
+	uint32_t *time = &machine->read_time[node->action];
+	struct kconc_access load;
 
 	access.undisturbed = move->undisturbed;
-	if ((machine->waiting >> move->thread & 1) ||
-	    machine->edge[move->edge].read == MACHINE_UNKNOWN)
-		access.after = memory->clock;
 	kconc_memory_resume(memory, move->thread);
 	if (move->claims)
 		kconc_memory_claim(memory, &access);
 	access.order = order_of(machine, move);
-	if (machine->edge[move->edge].writes)
-		write_memory(machine, move, &access);
-	else
-		machine->read_time[node->action] =
-			kconc_memory_load(memory, &access, move->age, NULL).time;
+	load = access;
+	if (is_late)
+		load.after = memory->clock;
+	if (!edge->writes || is_late)
+		*time = kconc_memory_load(memory, &load, move->age, NULL).time;
+	else if (access.atomic)
+		*time = kconc_memory_look(memory, &load, 0, NULL).time;
+	if (edge->writes)
+		write_memory(machine, move, access.exchanges ? &access : &load);
 	kconc_memory_park(memory, move->thread);
 }
 
@@ -327,7 +330,6 @@ void machine_take(struct machine *machine, const struct machine_move *move)
 	uint32_t known = memory->version_count;
 
 	early.tag = move->tag;
-	machine->woken &= ~(1u << move->thread);
 	switch (move->kind) {
 	case MOVE_STEP: take_step(machine, move); break;
 	case MOVE_COMMIT: kconc_memory_commit(memory, move->thread, move->tag); break;
@@ -336,6 +338,8 @@ void machine_take(struct machine *machine, const struct machine_move *move)
 		break;
 	default: machine->waiting |= 1u << move->thread;
 	}
+	if (move->kind == MOVE_STEP || move->kind == MOVE_WAIT)
+		machine->woken &= ~(1u << move->thread);
 	for (; known < memory->version_count; known++)
 		wake_readers(machine, &memory->versions[known]);
 }

@@ -45,7 +45,7 @@ struct machine_node {
 	uint64_t opens, closes;
 	/* What the thread may yet do, this node included. */
 	int carried; /* The reads that an access may depend on. */
-	uint64_t may_close, stores_ahead;
+	uint64_t may_close, stores_ahead, accesses_ahead;
 	bool update_ahead;
 	/* What it may do before its next full barrier. */
 	uint64_t reads_ahead, loads_ahead; /* The locations that it reads, and may read old. */

@@ -157,22 +157,27 @@ static int add_steps(struct machine *machine, int thread)
 	return 0;
 }
 
+struct machine_move commit_of(const struct machine *machine, int thread, uint32_t index)
+{
+	const struct kconc_piece *piece = &machine->memory.views[thread].held[index];
+
+	return (struct machine_move){
+		.kind = MOVE_COMMIT,
+		.thread = thread,
+		.tag = piece->tag,
+		.location = location_of(machine, piece),
+		.value = (uint32_t)piece->value,
+	};
+}
+
 int add_commits(struct machine *machine, int thread)
 {
 	const struct kconc_view *view = &machine->memory.views[thread];
 
-	for (uint32_t index = 0; index < view->held_count; index++) {
-		const struct machine_move commit = {
-			.kind = MOVE_COMMIT,
-			.thread = thread,
-			.tag = view->held[index].tag,
-			.location = location_of(machine, &view->held[index]),
-			.value = (uint32_t)view->held[index].value,
-		};
-
-		if (kconc_first_in_line(view, index) == index && add_move(machine, commit))
+	for (uint32_t index = 0; index < view->held_count; index++)
+		if (kconc_first_in_line(view, index) == index &&
+		    add_move(machine, commit_of(machine, thread, index)))
 			return MACHINE_NO_MEMORY;
-	}
 	return 0;
 }
 

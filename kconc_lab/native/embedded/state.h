@@ -30,6 +30,12 @@ static inline bool is_read(const struct machine_node *node)
 	return node->operation == DO_LOAD || node->operation == DO_UPDATE;
 }
 
+/* The threads that wait, and have nothing new to read. */
+static inline uint32_t asleep(const struct machine *machine)
+{
+	return machine->waiting & ~machine->woken;
+}
+
 static inline uint64_t bit_at(int index)
 {
 	return (uint64_t)1 << index;
@@ -85,6 +91,7 @@ int find_blind_step(struct machine *machine, int thread, struct machine_move *st
 
 /* Whether the store's thread holds one that must commit first. */
 bool follows_held(const struct machine *machine, const struct machine_node *store);
+struct machine_move commit_of(const struct machine *machine, int thread, uint32_t index);
 int add_commits(struct machine *machine, int thread);
 
 /* early.c */
@@ -100,14 +107,14 @@ int keep_certified(struct machine *machine);
 
 /* choices.c */
 
-/* Whether some thread has a step that may as well come next. */
-int choose_private_step(struct machine *machine, struct machine_move *step);
+/* Whether some thread has a move that may as well come next. */
+int choose_private_move(struct machine *machine, struct machine_move *step);
 
 /* Fill `move` when none has, and return how many. They are not certified. */
 int choose_moves(struct machine *machine, bool stores_early);
 
 /* Whether a thread waits for a store that nobody can make. */
-bool waits_in_vain(const struct machine *machine);
+bool waits_in_vain(struct machine *machine);
 
 /* state.c */
 

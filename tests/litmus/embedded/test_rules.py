@@ -191,6 +191,12 @@ def test_the_search_tells_histories_apart_by_when_a_grace_period_began(order):
     assert shows(*writers, reader, ending=r"exists (2:r0=2 /\ 2:r1=0)")
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_search_keeps_old_values_past_an_update_that_a_read_barrier_passes_by(order):
+    threads = [PUBLISH, "atomic_inc(y); smp_rmb(); r1 = READ_ONCE(*x);"][::order]
+    assert shows(*threads, ending=rf"exists (y=2 /\ {int(order > 0)}:r1=0)")
+
+
 def test_held_updates_lose_no_increment():
     outcomes = explore(litmus(*["atomic_inc(x); atomic_inc(x);"] * 3, ending="exists (x=6)"))
     assert outcomes.states == ("[x]=6;",)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -19,12 +20,16 @@ _FULL = ("mb", "grace_period")
 
 @dataclass(frozen=True)
 class StoreAhead:
-    """`point` is what the store will be in the stepper's run, and `event` what it was in `run`."""
+    """`point` is what the store will be in the stepper's run, and `event` what it was in `run`.
+
+    If it `is_fenced`, its obstacle keeps all later stores in place too.
+    """
 
     run: Run
     event: Event
     point: Point
     obstacle: str | None
+    is_fenced: bool
 
 
 def foreseen(
@@ -36,7 +41,8 @@ def foreseen(
     rows = {run: row for run in known if (row := row_of(run.columns, next_point)) is not None}
     alike = [run for run in rows if np.array_equal(_path(run, thread)[: len(path)], path)]
     for run in alike or rows:
-        yield from stores_ahead(run, thread, rows[run], now, made)
+        stores = stores_ahead(run, thread, rows[run], now, made)
+        yield from takewhile(lambda store: not store.is_fenced, stores)
 
 
 def stores_ahead(
@@ -56,7 +62,7 @@ def stores_ahead(
             visits[event.site] = visits.get(event.site, int((path == event.site).sum())) + 1
             if (point := Point(thread, event.site, visits[event.site])) in made:
                 continue
-            yield StoreAhead(run, event, point, order.obstacle_to(event))
+            yield StoreAhead(run, event, point, order.obstacle_to(event), bool(order.barrier))
         order.leave(event)
 
 
@@ -75,7 +81,7 @@ class _Order:
         self._later: set[int] = set()
         self._stores: list[Event] = []
         self._orders_loads = self._has_unlocked = False
-        self._barrier: str | None = None
+        self.barrier: str | None = None
 
     def arrive(self, event: Event) -> None:
         if event.control_source in self._later:
@@ -88,8 +94,8 @@ class _Order:
             self._stop(f"an unlock and then {self._name(event)} order it after that load")
 
     def obstacle_to(self, store: Event) -> str | None:
-        if self._barrier:
-            return self._barrier
+        if self.barrier:
+            return self.barrier
         if not self._load:
             return "no load comes before it. To let it pass a store, hold that one"
         if _order_of(store) == "release":
@@ -124,7 +130,7 @@ class _Order:
             self._stop(f"{self._name(event)} keeps it behind a store that follows that load")
 
     def _stop(self, reason: str) -> None:
-        self._barrier = self._barrier or reason
+        self.barrier = self.barrier or reason
 
     def _line(self, event: Event) -> int:
         return self._run.site(event.site).frame.line

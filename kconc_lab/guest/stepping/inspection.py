@@ -114,11 +114,11 @@ class Inspector:
 
     def as_executed(self, move: Move, first_row: int) -> Move:
         """Put into a step what the trace shows that it read and stored."""
-        later = self._events.iloc[first_row:]
-        own = later[(later["thread"] == move.thread) & (later["occurrence"] > 0)]
+        trace = Trace.of(self._run)
+        own = trace.rows_of(move.thread)
+        own = own[(own >= first_row) & (self._run.columns["occurrence"][own] > 0)]
         is_copy = move.statement.site.kind == "load" and move.written is not None
-        events: list[Any] = list(own.head(1 + is_copy).itertuples()) if move.location else []
-        for event in events:
+        for event in trace.events(own[: 1 + is_copy]) if move.location else ():
             if event.bad_address:
                 break
             if event.kind == "load":

@@ -29,6 +29,8 @@ def find_early(
             stores = list(filter(is_wanted, ahead))
             if free := next((store for store in stores if not store.obstacle), None):
                 return Early.of(run, free.event, len(now.columns))
+            if any(store.is_fenced for store in stores):
+                break
     if not stores:
         raise InputError(
             f"thread{thread} has no {what} ahead, as far as it can run by itself. "

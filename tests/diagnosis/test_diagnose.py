@@ -156,7 +156,8 @@ SHAPES = {
                 kfree(item);
         }
         """,
-        {"release@test.c:10"},
+        # This update returns a value, so smp_rmb() orders its read, and with that its write.
+        {"smp_rmb@test.c:10"},
     ),
     "a branch orders the store": (
         """

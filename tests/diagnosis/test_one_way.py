@@ -106,8 +106,10 @@ def test_a_load_passes_a_store_across_an_unlock_and_a_lock(guest):
         }
         void check(void) { KCONC_ASSERT(!missed || !also); }
     """)
-    old = OldRead(point(guest.run(scenario), thread=1, field="y"))
-    diagnosis = diagnosed(guest, scenario, Schedule(old_reads=[old]))
+    serial = guest.run(scenario)
+    switch = Switch(point(serial, thread=1, field="x"), 0)
+    old = OldRead(point(serial, thread=1, field="y"))
+    diagnosis = diagnosed(guest, scenario, Schedule((1, 0), [switch], old_reads=[old]))
     assert diagnosis.record()["reorderings"] == ["store-load"]
     assert "spin_unlock(" in diagnosis.litmus
     assert words(diagnosis) == [["smp_mb"]]

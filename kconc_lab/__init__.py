@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from kconc_lab.guest.guest import Guest as Guest
     from kconc_lab.hunting.audit import audit as audit
     from kconc_lab.hunting.hunt import hunt as hunt
+    from kconc_lab.hunting.outcomes.search import outcomes as outcomes
     from kconc_lab.hunting.replay import replay as replay
     from kconc_lab.hunting.result import Result as Result
     from kconc_lab.hunting.stepping import step as step
@@ -60,6 +61,7 @@ if TYPE_CHECKING:
     from kconc_lab.widgets.burst.burst import Burst as Burst
     from kconc_lab.widgets.burst.fuzz_burst import FuzzBurst as FuzzBurst
     from kconc_lab.widgets.guest_panel import GuestPanel as GuestPanel
+    from kconc_lab.widgets.outcome_list import OutcomeList as OutcomeList
     from kconc_lab.widgets.outcomes import OutcomeTable as OutcomeTable
     from kconc_lab.widgets.plot import Plot as Plot
     from kconc_lab.widgets.segments.browser import SegmentBrowser as SegmentBrowser
@@ -81,6 +83,7 @@ _MODULES = {
     "trace.by_hand": "delay_store_at read_old_value_at store_early_at switch_at",
     "diagnosis.diagnose": "diagnose",
     "hunting.hunt": "hunt",
+    "hunting.outcomes.search": "outcomes",
     "trace.metrics": "alias_coverage segment_coverage",
     "hunting.replay": "replay",
     "hunting.result": "Result",
@@ -102,6 +105,7 @@ _MODULES = {
     "widgets.burst.fuzz_burst": "FuzzBurst",
     "widgets.guest_panel": "GuestPanel",
     "widgets.outcomes": "OutcomeTable",
+    "widgets.outcome_list": "OutcomeList",
     "widgets.plot": "Plot",
     "widgets.segments.browser": "SegmentBrowser",
     "widgets.trace_view": "TraceView",

@@ -60,8 +60,11 @@ class Finding:
         record: dict[str, Any] = {**_FORMAT.header, **asdict(self)}
         del record["schedule"]["policy"]
         if not self.schedule.early_stores:
-            # That is all that version 2 adds, so a colleague's older release can replay the rest.
             del record["schedule"]["early_stores"]
+        if not self.scenario.unwanted:
+            del record["scenario"]["unwanted"]
+        # That is all that version 2 adds, so a colleague's older release can replay the rest.
+        if not self.schedule.early_stores and not self.scenario.unwanted:
             record["version"] = 1
         if not self.scenario.reverts:
             del record["scenario"]["reverts"]

@@ -39,6 +39,15 @@ class Syscall:
     result: int
 
 
+@dataclass(frozen=True)
+class Observation:
+    """One KCONC_OBSERVE(). `thread` is None outside the race."""
+
+    thread: int | None
+    text: str
+    value: int
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """One execution of a scenario under a schedule.
@@ -50,7 +59,7 @@ class Run:
     `unraced` the functions that they or setup started, which take no turns. A run that
     `timed_out` was ended with a thread that may only have been slow. A `void` run is none that
     a CPU could make, so it proves nothing and has no report. `overflows` has those warnings that
-    say that a trace, a buffer or the history was full.
+    say that a trace, a buffer or the history was full. `printed` has the console's new lines.
     """
 
     scenario: Scenario
@@ -69,6 +78,8 @@ class Run:
     timed_out: bool = False
     void: bool = False
     overflows: tuple[str, ...] = ()
+    observed: tuple[Observation, ...] = ()
+    printed: tuple[str, ...] = ()
 
     @property
     def events(self) -> pd.DataFrame:

@@ -21,13 +21,15 @@ class Scenario:
     """Source text, the file name that messages and sites give it, and its macros.
 
     Each of `defines` is `NAME` or `NAME=VALUE`. `reverts` names cases of the catalogue whose
-    fix is undone in the kernel while this scenario runs.
+    fix is undone in the kernel while this scenario runs. A run also fails if its `values` are
+    those of `unwanted`, where None stands for a name that it lacks.
     """
 
     source: str
     name: str = "scenario.c"
     defines: tuple[str, ...] = ()
     reverts: tuple[str, ...] = ()
+    unwanted: tuple[tuple[str, int | None], ...] = ()
 
     def __post_init__(self) -> None:
         if self.source.startswith("\N{BOM}"):

@@ -10,17 +10,18 @@ from typing import Any
 from kconc_lab.core.columns import Columns
 from kconc_lab.core.errors import ScenarioError
 from kconc_lab.core.report import Report
-from kconc_lab.core.run import Returned, Run, Syscall
+from kconc_lab.core.run import Observation, Returned, Run, Syscall
 from kconc_lab.core.schedule import Directive, Schedule
 from kconc_lab.core.site import Frame
 from kconc_lab.guest.home import Home
 from kconc_lab.guest.image import returns_in
 from kconc_lab.guest.prepared import Prepared
-from kconc_lab.native._trace import lib
+from kconc_lab.native._trace import ffi, lib
 from kconc_lab.native.enums import enum_names
 from kconc_lab.native.events import decode
 from kconc_lab.programs.threads import thread_starts
-from kconc_lab.reports.console import stack_in
+from kconc_lab.reports.console import printed_in, stack_in
+from kconc_lab.trace.values import unwanted_report
 
 LATE_REPORT = "the report came outside the race, and may stem from an earlier run"
 
@@ -61,6 +62,7 @@ class Outcome:
             calls=calls,
             syscalls=(*self._syscalls(), *self._failed_outside_the_race(calls)),
             unraced=self._unraced(),
+            observed=tuple(self._observed()),
         )
 
     def judged(self, run: Run, console: str, seconds: float) -> Run:
@@ -75,7 +77,10 @@ class Outcome:
             return self._judge_unfinished(run, console, seconds)
         if not run.report and self._reply.status != lib.KCONC_DONE:
             raise self.broken_off()
-        return run
+        if run.report:
+            return run
+        run = replace(run, printed=printed_in(console))
+        return replace(run, report=unwanted_report(run)) if run.scenario.unwanted else run
 
     def silence(self, seconds: float) -> Exception:
         """Explain that no reply came in this time."""
@@ -92,6 +97,9 @@ class Outcome:
             "the trace was full, and lacks a run's last events": reply.lost_events,
             "a store buffer was full, so some stores were not held": reply.full_buffers,
             "the store history was full, so old values were dropped": reply.full_histories,
+            f"a run observed over {lib.KCONC_MAX_OBSERVED} values, and the rest were lost": (
+                self._window.observed_count > lib.KCONC_MAX_OBSERVED
+            ),
         }
         return tuple(warning for warning, reached in limits.items() if reached)
 
@@ -112,6 +120,11 @@ class Outcome:
             f"`kconc build --instrument {file}` adds it"
             for file in self._prepared.places.traceable_files(sites)
         )
+
+    def _observed(self) -> Iterator[Observation]:
+        for seen in self._window.observed[0 : min(self._window.observed_count, lib.KCONC_MAX_OBSERVED)]:
+            thread = seen.thread if seen.thread in range(self._prepared.threads) else None
+            yield Observation(thread, ffi.string(seen.text).decode(errors="replace"), seen.value)
 
     def _syscalls(self) -> Iterator[Syscall]:
         for thread in range(self._prepared.threads):

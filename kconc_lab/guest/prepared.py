@@ -2,7 +2,7 @@
 
 import functools
 import posixpath
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import xxhash
 
@@ -36,7 +36,7 @@ class Prepared:
             self.image = image_of(calls, scenario.name)
         else:
             compiled = compile_scenario(scenario, kernel)
-        loaded = scenario.reverts if self.program else astuple(scenario)
+        loaded = scenario.reverts if self.program else astuple(replace(scenario, unwanted=()))
         self.digest = xxhash.xxh3_64_hexdigest(repr(loaded).encode(errors="replace"))
         self.command, self.payload = compiled.command, compiled.payload
         self.threads = compiled.threads

@@ -8,7 +8,7 @@ from kconc_lab.core.site import Frame
 from kconc_lab.reports.parser import parse
 from kconc_lab.reports.stacks import Address, Stack, call_trace, culprit_name, from_culprit
 
-__all__ = ["Address", "Symboliser", "parse_report", "stack_in"]
+__all__ = ["Address", "Symboliser", "parse_report", "printed_in", "stack_in"]
 
 Symboliser = Callable[[Address], list[Frame]]
 
@@ -38,6 +38,12 @@ def stack_in(console: str, symbolise: Symboliser) -> tuple[tuple[Frame, ...], st
     """Give the first call trace from its culprit on, and the culprit's name for a title."""
     trace = call_trace([line.strip() for line in _kernel_lines(console)])
     return _symbolised(trace, symbolise), culprit_name(trace) or "an unknown function"
+
+
+def printed_in(console: str) -> tuple[str, ...]:
+    """Give the lines of the kernel and of the scenario, without their times."""
+    lines = ((_KERNEL_LINE.fullmatch(line), line) for line in console.splitlines())
+    return tuple(filter(None, ((found[1] if found else line).strip() for found, line in lines)))
 
 
 def _kernel_lines(console: str) -> list[str]:

@@ -19,6 +19,7 @@ enum kconc_call {
 	KCONC_CALL_SUPERVISE,	/* returns a bit for each thread that is stuck, or late */
 	KCONC_CALL_MODULE,	/* (function, whether to call it): returns whether it exists */
 	KCONC_CALL_FAIL,	/* (function, assertion): reports a failed assertion, and panics */
+	KCONC_CALL_OBSERVE,	/* (text, value) */
 	KCONC_CALL_GIVE,	/* (buffer, size): appends to the payload that the run gives back */
 	KCONC_CALL_EVENTS,	/* returns the length of the trace */
 	KCONC_CALL_WAKE_WITH	/* (signal): ends each sleep that nobody is left to end */

@@ -83,6 +83,13 @@ struct kconc_syscalls {
 	} calls[KCONC_MAX_SYSCALLS];
 };
 
+/* One KCONC_OBSERVE(). Outside the race, @thread is KCONC_NOBODY. */
+struct kconc_observation {
+	long long value;
+	int thread;
+	char text[KCONC_OBSERVED_TEXT];
+};
+
 struct kconc_window {
 	unsigned int asked;
 	unsigned int answered;
@@ -99,6 +106,8 @@ struct kconc_window {
 	unsigned int deferred_count;
 	unsigned long long deferred[KCONC_MAX_DEFERRED];
 	struct kconc_syscalls syscalls[KCONC_MAX_THREADS];
+	unsigned int observed_count;	/* which goes on past the room for them */
+	struct kconc_observation observed[KCONC_MAX_OBSERVED];
 	struct kconc_debugger debugger;
 	struct kconc_stepping stepping;
 };

@@ -10,8 +10,8 @@ ccflags-y += -Drcu_momentary_eqs=rcu_momentary_dyntick_idle
 endif
 
 obj-y := $(addprefix runtime/, debugger.o early.o failure.o heap.o host.o hot_path.o loops.o \
-	 panic.o parallel.o pool.o race.o sleepers.o step.o stuck.o syscall.o threads.o \
-	 trampoline.o turn.o unraced.o wakers.o)
+	 observe.o panic.o parallel.o pool.o race.o sleepers.o step.o stuck.o syscall.o \
+	 threads.o trampoline.o turn.o unraced.o wakers.o)
 CFLAGS_runtime/hot_path.o := -mllvm -inline-threshold=5000 -fno-unroll-loops
 
 obj-y += wait_queues.o

@@ -279,6 +279,9 @@ void kconc_early_finish(void);
 void kconc_early_bound(struct kconc_access *access, bool writes);
 void kconc_early_pass_free(struct kconc_thread *thread, const void *address);
 
+/* observe.c */
+void kconc_observe(const char *text, long long value);
+
 /* failure.c */
 void kconc_postpone_failures(bool postpone);
 void __noreturn kconc_fail_now(const char *function, const char *assertion);

@@ -16,6 +16,16 @@ static long fail(const char __user *function, const char __user *assertion)
 	kconc_fail_now(texts[0], texts[1]);
 }
 
+static long observe(const char __user *given, long long value)
+{
+	char text[KCONC_OBSERVED_TEXT] = "";
+
+	if (strncpy_from_user(text, given, sizeof(text) - 1) < 0)
+		return -EFAULT;
+	kconc_observe(text, value);
+	return 0;
+}
+
 static long wait_for_request(void __user *copy)
 {
 	int error;
@@ -56,7 +66,7 @@ static long enter_phase(enum kconc_phase phase)
 	if (phase == KCONC_SETUP) {
 		kconc_trace_reset();
 		kconc_turns.chosen_count = kconc_turns.unmade_choices = 0;
-		kconc_window->reply.given_size = 0;
+		kconc_window->reply.given_size = kconc_window->observed_count = 0;
 		kconc_unraced_reset();
 		kconc_pool_note_setup();
 	}
@@ -96,6 +106,8 @@ SYSCALL_DEFINE3(kconc, unsigned int, call, unsigned long, first, unsigned long, 
 		return call_module(first, second);
 	case KCONC_CALL_FAIL:
 		return fail((const char __user *)first, (const char __user *)second);
+	case KCONC_CALL_OBSERVE:
+		return observe((const char __user *)first, second);
 	case KCONC_CALL_GIVE:
 		return give((const void __user *)first, second);
 	case KCONC_CALL_EVENTS:

@@ -32,4 +32,8 @@ int kconc_tidy(void);
 				   __FILE__ ":" KCONC_TEXT(__LINE__) ": " #condition);	\
 	} while (0)
 
+void kconc_observe(const char *text, long long value);
+
+#define KCONC_OBSERVE(expression) kconc_observe(#expression, (long long)(expression))
+
 #endif

@@ -35,6 +35,10 @@ void __cold kconc_fail(const char *function, const char *assertion);
 				   __FILE__ ":" __stringify(__LINE__) ": " #condition);	\
 	} while (0)
 
+void kconc_observe(const char *text, long long value);
+
+#define KCONC_OBSERVE(expression) kconc_observe(#expression, (long long)(expression))
+
 struct kconc_site;
 extern const char __kconc_sites[];	/* defined by the pass */
 void kconc_register(void (*const *functions)(void), const struct kconc_site *sites);

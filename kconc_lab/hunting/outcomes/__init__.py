@@ -1,0 +1,1 @@
+"""Every distinct result of a scenario, for questions that come with no crash."""

@@ -122,7 +122,9 @@ class Outcome:
         )
 
     def _observed(self) -> Iterator[Observation]:
-        for seen in self._window.observed[0 : min(self._window.observed_count, lib.KCONC_MAX_OBSERVED)]:
+        for seen in self._window.observed[
+            0 : min(self._window.observed_count, lib.KCONC_MAX_OBSERVED)
+        ]:
             thread = seen.thread if seen.thread in range(self._prepared.threads) else None
             yield Observation(thread, ffi.string(seen.text).decode(errors="replace"), seen.value)
 

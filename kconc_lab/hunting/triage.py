@@ -60,7 +60,7 @@ def triage(machine: Machine, failure: Run) -> tuple[Finding, Run]:
     execution = Execution(run)
     if execution.has_cycle():
         # No barrier cures a report that plain switches give too.
-        nearby = itertools.islice(_plain_neighbours(run), _MAX_PLAIN_NEIGHBOURS)
+        nearby = itertools.islice(plain_neighbours(run), _MAX_PLAIN_NEIGHBOURS)
         plain = next(filter(None, (_repeat(machine, run, schedule) for schedule in nearby)), None)
         if not plain:
             return Finding.of(run, "reordering"), run
@@ -71,7 +71,7 @@ def triage(machine: Machine, failure: Run) -> tuple[Finding, Run]:
     return Finding.of(run, "interleaving"), run
 
 
-def _plain_neighbours(run: Run) -> Iterator[Schedule]:
+def plain_neighbours(run: Run) -> Iterator[Schedule]:
     """Reorder nothing, and hand over before a held store, or after an old load or early store."""
     schedule, events = run.schedule.in_program_order(), run.columns
     ahead = events["old"] | (events["early"] & (events["occurrence"] > 0))

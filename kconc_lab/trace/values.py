@@ -46,7 +46,9 @@ def unwanted_report(run: Run) -> Report | None:
     values = results_of(run) | dict(loads_of(run).values())
     if any(values.get(name) != value for name, value in run.scenario.unwanted):
         return None
-    shown = ", ".join(f"{name} = {value}" for name, value in run.scenario.unwanted if value is not None)
+    shown = ", ".join(
+        f"{name} = {value}" for name, value in run.scenario.unwanted if value is not None
+    )
     title = f"the outcome {shown or 'with no values'}"
     return Report(title, (), f"The run ended in {title}, which its scenario names as unwanted.")
 

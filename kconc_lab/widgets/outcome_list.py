@@ -53,7 +53,9 @@ class OutcomeList(ipywidgets.VBox):  # type: ignore[misc]
 
     def _outcome(self, number: int) -> Outcome:
         if number not in range(len(self.outcomes)):
-            raise InputError(f"there is no outcome {number!r}: choose 0 to {len(self.outcomes) - 1}.")
+            raise InputError(
+                f"there is no outcome {number!r}: choose 0 to {len(self.outcomes) - 1}."
+            )
         return self.outcomes[number]
 
     def __repr__(self) -> str:

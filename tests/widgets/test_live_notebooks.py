@@ -94,3 +94,19 @@ def test_a_burst_fuzzes_calls_that_a_cell_describes(lab):
     expect(burst.locator(".kconc-counter")).to_contain_text("stopped")
     expect(burst).to_contain_text("No finding yet")
     lab.photograph(burst, "burst-fuzzing")
+
+
+def test_a_patch_that_drops_a_barrier_adds_an_outcome(lab):
+    *_, before = lab.run_notebook("08-reviewing-a-patch.ipynb")
+    assert "2 outcomes" in before
+    assert "The search is complete" in before
+
+    listed = lab.widget("outcome-list")
+    expect(listed).to_contain_text("The change adds 1 outcome and removes 0")
+    added = listed.locator("[data-kind=reordering]")
+    expect(added).to_contain_text("taken->length = 0")
+    press(added, "Diagnose")
+    expect(listed).to_contain_text("Fixes")
+    lab.photograph(listed, "outcome-list")
+    press(added, "Step")
+    expect(follow_to_the_end(lab.widget("workbench"))).to_contain_text("taken->length = 0")

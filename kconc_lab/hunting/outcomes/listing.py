@@ -45,7 +45,12 @@ class Outcome:
         """Give the keys that --json prints."""
         pairs = [[{"file": at.file, "line": at.line} for at in pair] for pair in self.pairs]
         record: dict[str, object] = {"values": self.values, "kind": self.kind}
-        optional = {"pairs": pairs, "printed": self.printed, "title": self.title, "change": self.change}
+        optional = {
+            "pairs": pairs,
+            "printed": self.printed,
+            "title": self.title,
+            "change": self.change,
+        }
         return record | {key: value for key, value in optional.items() if value}
 
     def __repr__(self) -> str:
@@ -55,7 +60,7 @@ class Outcome:
 
 @dataclass(frozen=True, repr=False)
 class Outcomes:
-    """`result` says what was searched. With changed barriers, `baseline` does so for the code as it is."""
+    """`result` says what was searched, and `baseline` the same with no barrier changed."""
 
     outcomes: tuple[Outcome, ...]
     result: Result

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from kconc_lab.core.errors import InputError
 from kconc_lab.core.finding import Finding
@@ -50,7 +51,7 @@ class Survey:
                     break
         for seen in self.tally.sightings() if not exploration.is_complete() else ():
             if seen.is_reordering:
-                self.attempt(plain_neighbours(seen.run)[:_MAX_NEIGHBOURS])
+                self.attempt(islice(plain_neighbours(seen.run), _MAX_NEIGHBOURS))
 
     def attempt(self, schedules: Iterable[Schedule]) -> None:
         """Run some more schedules, with this target's barriers."""
@@ -67,7 +68,9 @@ class Survey:
         if tally.is_full:
             account.overflows[f"only the first {MAX_OUTCOMES} outcomes are listed"] = None
         if tally.unstable:
-            names = ", ".join(sorted(name.replace(PRINTED, "the output") for name in tally.unstable))
+            names = ", ".join(
+                sorted(name.replace(PRINTED, "the output") for name in tally.unstable)
+            )
             account.notes[f"left out, as they differ under one schedule: {names}"] = None
         return Result(
             runs=exploration.runs + self._more_runs,
@@ -125,9 +128,10 @@ def outcomes(
 def unstable_values(machine: Machine, target: Target) -> set[str]:
     """Name the results that no schedule decides, such as a descriptor that leaks, or the time."""
     unstable: set[str] = set()
-    runs = [machine.run(target.scenario, target.serial)]
-    backwards = replace(target.serial, order=tuple(reversed(range(runs[0].threads))))
-    runs += [machine.run(target.scenario, at) for at in (backwards, target.serial, backwards)]
+    # A first run finds the kernel's caches cold.
+    threads = machine.run(target.scenario, target.serial).threads
+    backwards = replace(target.serial, order=tuple(reversed(range(threads))))
+    runs = [machine.run(target.scenario, at) for at in (target.serial, backwards) * 2]
     for one, other in zip(runs, runs[2:], strict=False):
         unstable |= set() if one.report or other.report else differing(one, other)
     return unstable
@@ -147,18 +151,25 @@ def described(sightings: Sequence[Sighting]) -> Iterator[tuple[Sighting, Outcome
         values = seen.values | seen.loads
         kind = "reordering" if seen.is_reordering else "interleaving"
         pairs = shortest_cycle(seen.run).pairs if seen.is_reordering else ()
-        yield seen, Outcome(
-            {shown.get(name, name): n for name, n in values.items() if not name.startswith(PRINTED)},
-            tuple(name.removeprefix(PRINTED) for name in values if name.startswith(PRINTED)),
-            seen.title,
-            kind,
-            tuple(
-                (seen.run.site(pair.first.site).frame, seen.run.site(pair.second.site).frame)
-                for pair in pairs
-                if pair.reordering
+        yield (
+            seen,
+            Outcome(
+                {
+                    shown.get(name, name): n
+                    for name, n in values.items()
+                    if not name.startswith(PRINTED)
+                },
+                tuple(name.removeprefix(PRINTED) for name in values if name.startswith(PRINTED)),
+                seen.title,
+                kind,
+                tuple(
+                    (seen.run.site(pair.first.site).frame, seen.run.site(pair.second.site).frame)
+                    for pair in pairs
+                    if pair.reordering
+                ),
+                seen.run,
+                Finding.of(_failing(seen, names), kind),
             ),
-            seen.run,
-            Finding.of(_failing(seen, names), kind),
         )
 
 

@@ -16,7 +16,7 @@ Items = frozenset[tuple[str, int]]
 
 @dataclass
 class Sighting:
-    """The simplest run that had some values. `loads` are those on its cycle, if they tell it apart."""
+    """The simplest run with some values. It has the `loads` on its cycle if only those differ."""
 
     values: Values
     run: Run
@@ -55,7 +55,9 @@ class Tally:
         if not is_reordering:
             self._interleaved.add(frozenset(loads.values()))
             return
-        ends = (end.index for pair in shortest_cycle(run).pairs for end in (pair.first, pair.second))
+        ends = (
+            end.index for pair in shortest_cycle(run).pairs for end in (pair.first, pair.second)
+        )
         if on_cycle := dict(loads[row] for row in ends if row in loads):
             self._keep(Sighting(values, run, True, on_cycle))
 

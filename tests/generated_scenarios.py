@@ -203,11 +203,6 @@ def lkmm_outcomes(program):
     return allowed, one_copy
 
 
-def outcome_of(guest):
-    """Read what check() printed last."""
-    return tuple(map(int, guest.console().rpartition("outcome:")[2].splitlines()[0].split()))
-
-
 @dataclass
 class Verdict:
     """`forbidden` and `missing` are outcomes. `gaps` says why a search was not complete.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +14,9 @@ from kconc_lab.core.run import Run
 from kconc_lab.core.site import Site
 from kconc_lab.hunting.account import section
 from kconc_lab.hunting.exploration import Effort
+from kconc_lab.hunting.outcomes.listing import Outcome
+from kconc_lab.hunting.outcomes.search import described, unstable_values
+from kconc_lab.hunting.outcomes.tally import Tally
 from kconc_lab.hunting.result import Result
 from kconc_lab.hunting.saving import Saver
 from kconc_lab.hunting.search import Search
@@ -22,27 +25,37 @@ from kconc_lab.hunting.target import Named, Target, several
 from kconc_lab.strategies.registry import StrategyName
 from kconc_lab.system.progress import progress_bar
 
+_OUTCOMES_SHOWN = 3
+_OUTCOMES_CHECKED = 16
+
 
 @dataclass(frozen=True)
 class AuditedLine:
-    """One line's barriers, the hunt without them, and what ordered the same accesses meanwhile."""
+    """One line's barriers, the hunt without them, and what ordered the same accesses meanwhile.
+
+    `outcomes` are those that a silent hunt had, and that the scenario lacks with the barriers on.
+    """
 
     place: str
     function: str
     barrier: str
     result: Result
     stand_ins: tuple[str, ...]
+    outcomes: tuple[Outcome, ...] = ()
 
     @property
     def verdict(self) -> str:
-        """Say "needed", "not needed here" or "undecided". Only a complete hunt clears a barrier."""
+        """Say what the barrier is good for. Only a complete hunt clears one."""
         if self.result.found:
             return "needed" if self.result.reproducible else "undecided"
+        if self.outcomes:
+            return "forbids an outcome"
         is_cleared = self.result.complete and self.result.reached.get(self.place)
         return "not needed here" if is_cleared else "undecided"
 
     def record(self) -> dict[str, object]:
         own = {name: part for name, part in vars(self).items() if name != "result"}
+        own["outcomes"] = [outcome.record() for outcome in self.outcomes]
         return own | {"verdict": self.verdict, "title": None} | self.result.record()
 
     def remarks(self) -> Iterator[str]:
@@ -50,7 +63,8 @@ class AuditedLine:
             yield from self.result.finding.report.text.splitlines()
         if self.result.reached.get(self.place) is False:
             yield "It never ran in this hunt."
-        if self.stand_ins and not self.result.found:
+        yield from (f"With it off: {outcome!r}" for outcome in self.outcomes[:_OUTCOMES_SHOWN])
+        if self.stand_ins and not self.result.found and not self.outcomes:
             yield f"Standing in for it: {'; '.join(self.stand_ins)}."
         yield from self.result.remarks()
 
@@ -135,8 +149,15 @@ def audit(
     subject = Target.of(target, fixed=fixed).changed(without, added)
     executed: dict[int, Site] = {}
     saver = Saver(save) if save else None
-    baseline = Search(machine, saver=saver, watch=lambda run: _note_sites(run, executed))
+    usual = Tally()
+
+    def watch_baseline(run: Run) -> None:
+        _note_sites(run, executed)
+        usual.add(run)
+
+    baseline = Search(machine, saver=saver, watch=watch_baseline)
     with baseline.keeping_reports():
+        usual.unstable = unstable_values(baseline, subject)
         baseline.explore(subject, effort)
     if baseline.result().found:
         return Audit(baseline.result(), ())
@@ -145,8 +166,10 @@ def audit(
     lines: list[AuditedLine] = []
     with progress_bar("Auditing", len(by_line), "barriers", delay=5, leave=False) as bar:
         for place, site in by_line.items():
-            stand_ins = StandIns(place)
-            search = Search(machine, saver=saver and saver.another(), watch=stand_ins.watch)
+            stand_ins, tally = StandIns(place), Tally(usual.unstable)
+            watch = _both(stand_ins.watch, tally.add)
+            search = Search(machine, saver=saver and saver.another(), watch=watch)
+            new: tuple[Outcome, ...] = ()
             try:
                 with search.keeping_reports():
                     search.explore(subject.changed(without=place), effort)
@@ -155,17 +178,34 @@ def audit(
                     assert failure.report
                     restored = replace(failure.schedule, without=subject.without)
                     baseline.repeat(failure.scenario, restored, failure.report)
+                elif not subject.scenario.is_litmus:
+                    new = _new_outcomes(baseline, subject, tally, usual)
             except KconcError as error:
                 if not any(line.result.found for line in lines) and not search.result().found:
                     raise
                 search.account.notes[f"the hunt ended early: {str(error).rstrip('.')}"] = None
             kind = site.order if site.kind == "barrier" else f"{site.order} {site.kind}"
             function = site.written_at.function
-            lines.append(AuditedLine(place, function, kind, search.result(), stand_ins.names))
+            lines.append(AuditedLine(place, function, kind, search.result(), stand_ins.names, new))
             if baseline.result().found:
                 break
             bar.update()
     return Audit(baseline.result(), tuple(lines))
+
+
+def _both(one: Callable[[Run], object], other: Callable[[Run], object]) -> Callable[[Run], object]:
+    return lambda run: (one(run), other(run))
+
+
+def _new_outcomes(
+    baseline: Search, subject: Target, tally: Tally, usual: Tally
+) -> tuple[Outcome, ...]:
+    """The first hunt may merely not have tried a schedule, so each is run with the barrier on."""
+    checked = tally.beyond(usual)[:_OUTCOMES_CHECKED]
+    for seen in checked:
+        baseline.attempt(subject.scenario, replace(seen.run.schedule, without=subject.without))
+    new = {seen.key for seen in checked} & {seen.key for seen in tally.beyond(usual)}
+    return tuple(outcome for seen, outcome in described(tally.sightings()) if seen.key in new)
 
 
 def _note_sites(run: Run, executed: dict[int, Site]) -> None:

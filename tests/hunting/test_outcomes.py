@@ -3,7 +3,7 @@ import json
 import pytest
 from support import kconc, module, program
 
-from kconc_lab import Finding, diagnose, outcomes, replay
+from kconc_lab import Finding, audit, diagnose, outcomes, replay
 
 pytestmark = pytest.mark.live
 
@@ -61,6 +61,17 @@ def test_with_nothing_observed_the_loads_stand_in(guest):
         "thread1: load of asleep in thread1": 0,
     }
     assert replay(guest, reordered.finding).reproduced
+
+
+def test_an_audit_needs_no_assertion(guest):
+    source = SLEEP_AND_WAKE.replace("saw_sleeper = READ", "smp_mb();\nsaw_sleeper = READ")
+    source = source.replace("WRITE_ONCE(asleep, 1);", "smp_wmb();\nWRITE_ONCE(asleep, 1);")
+    audited = audit(guest, module(source + OBSERVING))
+    verdicts = [line.verdict for line in audited.lines]
+    assert verdicts == ["not needed here", "forbids an outcome", "forbids an outcome"]
+    assert [outcome.values for outcome in audited.lines[1].outcomes] == [LOST]
+    assert "With it off: reordering    saw_work = 0, saw_sleeper = 0" in repr(audited)
+    assert not audited.found
 
 
 def test_threads_that_observe_the_same_text_are_told_apart(guest):

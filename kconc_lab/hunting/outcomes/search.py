@@ -113,9 +113,9 @@ def outcomes(
     after, before = surveys[0], surveys[-1]
     # Two searches need not try the same schedules, and that must not pass for a difference.
     for one, other in ((after, before), (before, after)):
-        other.attempt(seen.run.schedule for seen in _only_in(one.tally, other.tally))
-    removed = _only_in(before.tally, after.tally)
-    changes = {seen.key: "added" for seen in _only_in(after.tally, before.tally)}
+        other.attempt(seen.run.schedule for seen in one.tally.beyond(other.tally))
+    removed = before.tally.beyond(after.tally)
+    changes = {seen.key: "added" for seen in after.tally.beyond(before.tally)}
     changes |= {seen.key: "removed" for seen in removed}
     listed = described([*after.tally.sightings(), *removed])
     return Outcomes(
@@ -135,11 +135,6 @@ def unstable_values(machine: Machine, target: Target) -> set[str]:
     for one, other in zip(runs, runs[2:], strict=False):
         unstable |= set() if one.report or other.report else differing(one, other)
     return unstable
-
-
-def _only_in(one: Tally, other: Tally) -> list[Sighting]:
-    known = {seen.key for seen in other.sightings()}
-    return [seen for seen in one.sightings() if seen.key not in known]
 
 
 def described(sightings: Sequence[Sighting]) -> Iterator[tuple[Sighting, Outcome]]:

@@ -25,7 +25,7 @@ class Sighting:
 
     @property
     def title(self) -> str | None:
-        return self.run.report and self.run.report.title
+        return self.run.report.title if self.run.report else None
 
     @property
     def key(self) -> Hashable:
@@ -65,6 +65,11 @@ class Tally:
         """List the interleavings first. Loads are listed only where the results show nothing."""
         kept = [seen for seen in self._sightings.values() if self._says_something(seen)]
         return sorted(kept, key=lambda seen: (seen.is_reordering, bool(seen.title)))
+
+    def beyond(self, other: "Tally") -> list[Sighting]:
+        """List the sightings that another tally lacks."""
+        known = {seen.key for seen in other.sightings()}
+        return [seen for seen in self.sightings() if seen.key not in known]
 
     def _says_something(self, seen: Sighting) -> bool:
         if not seen.loads:

@@ -4,25 +4,78 @@ Fails if one is forbidden, or if a search that called itself complete left one o
 """
 
 import argparse
+import re
 import statistics
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from kconc_lab import Guest
+from kconc_lab import Guest, Run, Scenario, Schedule, Switch
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from generated_scenarios import Verdict, generate, judge
+from generated_scenarios import PRELUDE, Program, Verdict, generate, judge
+
+
+# To compile and load a module takes far longer than to search a program, so many share one.
+PROGRAMS_A_MODULE = 25
+_OWN_NAMES = re.compile(r"\b(word|state|s|saw|get|put|setup|check|teardown|thread\d)\b")
+_CHOOSER = """
+#define UNTRACED static noinline __attribute__((disable_sanitizer_instrumentation))
+static int chosen, inside, moves_on, turnstile;
+UNTRACED void enter(void) { moves_on |= inside++; }
+UNTRACED void leave(void) { inside--; }
+UNTRACED int which(void) { return chosen; }
+#define THREAD(n) \\
+    void thread##n(void) { enter(); READ_ONCE(turnstile); leave(); programs[which()][3 + n](); }
+void setup(void) { programs[chosen][0](); }
+void check(void) { programs[chosen][1](); }
+void teardown(void) { programs[chosen][2](); chosen += moves_on; moves_on = 0; }
+"""
+
+
+class Batch:
+    """A machine for programs in one module. Two threads at its turnstile choose the next."""
+
+    def __init__(self, guest: Guest, programs: list[Program]) -> None:
+        threads = [f"thread{n}" for n in range(len(programs[0].test.threads))]
+        sources = [program.scenario.source.removeprefix(PRELUDE) for program in programs]
+        names = ("setup", "check", "teardown", *threads)
+        rows = (", ".join(f"{name}_{n}" for name in names) for n in range(len(programs)))
+        parts = [
+            PRELUDE,
+            *(_OWN_NAMES.sub(rf"\1_{n}", source) for n, source in enumerate(sources)),
+            f"static void (*const programs[][6])(void) = {{ {{ {' }, { '.join(rows)} }} }};",
+            _CHOOSER,
+            *(f"THREAD({n})" for n in range(len(threads))),
+        ]
+        self._guest, self._module = guest, Scenario("\n".join(parts), "batch.c")
+        self._numbers = {program.scenario: n for n, program in enumerate(programs)}
+        self._move_on = Schedule(switches=(Switch(guest.run(self._module).point(0), 1),))
+        self._chosen = 0
+
+    def run(self, scenario: Scenario, schedule: Schedule | None = None) -> Run:
+        for _ in range(self._chosen, self._numbers[scenario]):
+            self._guest.run(self._module, self._move_on)
+        run = self._guest.run(self._module, schedule)
+        # After a void run the module is loaded afresh.
+        self._chosen = 0 if run.void else self._numbers[scenario]
+        return run
 
 
 def judge_each(seeds: range) -> dict[int, Verdict]:
+    programs = {seed: generate(seed) for seed in seeds}
     verdicts = {}
     with Guest.boot() as guest:
-        for seed in seeds:
-            verdict = verdicts[seed] = judge(guest, generate(seed))
-            if verdict.forbidden or verdict.missing or verdict.gaps:
-                print(f"seed {seed}: {verdict}", file=sys.stderr, flush=True)
+        for threads in (2, 3):
+            alike = [seed for seed in seeds if len(programs[seed].test.threads) == threads]
+            for start in range(0, len(alike), PROGRAMS_A_MODULE):
+                together = alike[start : start + PROGRAMS_A_MODULE]
+                batch = Batch(guest, [programs[seed] for seed in together])
+                for seed in together:
+                    verdict = verdicts[seed] = judge(batch, programs[seed])
+                    if verdict.forbidden or verdict.missing or verdict.gaps:
+                        print(f"seed {seed}: {verdict}", file=sys.stderr, flush=True)
     return verdicts
 
 

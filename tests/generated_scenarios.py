@@ -158,8 +158,7 @@ def generate(seed):
     inits = " ".join(f"{init}(&s->{name});" for name in locks)
     results = "".join(f" p{number}_{name}," for number, name in writer.registers)
     shown = [f"saw.p{number}_{name}" for number, name in writer.registers]
-    shown += [f"(long)s->{v}{'.counter' * (v in writer.atomics)}" for v in writer.variables]
-    layout = '"outcome:' + " %ld" * len(shown) + '\\n"'
+    shown += [f"s->{v}{'.counter' * (v in writer.atomics)}" for v in writer.variables]
     source = [
         PRELUDE,
         f"typedef {dice.choice(('int', 'long', 'u8', 'u16'))} word;",
@@ -168,7 +167,7 @@ def generate(seed):
         f"struct {{ long{results} unused; }} saw;",
         HELPERS * writer.has_helpers,
         f"void setup(void) {{ {allocate} {inits} memset(&saw, 0, sizeof(saw)); }}",
-        f"void check(void) {{ pr_err({layout}, {', '.join(shown)}); }}",
+        f"void check(void) {{ {' '.join(f'KCONC_OBSERVE({cell});' for cell in shown)} }}",
         f"void teardown(void) {{ {free} }}",
         *(f"void thread{n}(void)\n{{\n\t{c}\n}}" for n, (c, _) in enumerate(bodies)),
     ]
@@ -224,7 +223,7 @@ def judge(guest, program, strategy="complete"):
     for run in exploration:
         assert not run.report, run.report
         if not run.void:
-            shown.add(outcome_of(guest))
+            shown.add(tuple(seen.value for seen in run.observed))
     allowed, one_copy = lkmm_outcomes(program)
     gaps = [] if exploration.is_complete() else exploration.blind_spots()[-1:]
     weak = len(one_copy) - len(litmus.check(program.test, model="sc").states)

@@ -16,7 +16,6 @@ from kconc_lab import Guest, Run, Scenario, Schedule, Switch
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from generated_scenarios import PRELUDE, Program, Verdict, generate, judge
 
-
 # To compile and load a module takes far longer than to search a program, so many share one.
 PROGRAMS_A_MODULE = 25
 _OWN_NAMES = re.compile(r"\b(word|state|s|saw|get|put|setup|check|teardown|thread\d)\b")

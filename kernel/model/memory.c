@@ -170,11 +170,12 @@ struct kconc_read kconc_memory_load(struct kconc_memory *memory, const struct kc
 	return read;
 }
 
-static bool another_holds(const struct kconc_memory *memory, int thread, uintptr_t word)
+static bool another_holds(const struct kconc_memory *memory, int thread, uintptr_t word,
+			  uint8_t bytes)
 {
 	for (int other = 0; other < KCONC_MEMORY_THREADS; other++)
 		for (uint32_t at = other == thread ? 0 : memory->views[other].held_count; at--;)
-			if (memory->views[other].held[at].word == word)
+			if (overlaps(&memory->views[other].held[at], word, bytes))
 				return true;
 	return false;
 }
@@ -189,12 +190,12 @@ void kconc_memory_claim(struct kconc_memory *memory, const struct kconc_access *
 		struct kconc_read read = { KCONC_NO_TAG, 0, 0, false };
 
 		/* That store would wait for this update, and so for stores that may wait for it. */
-		if (memory->views[thread].held_count && another_holds(memory, thread, word))
+		if (memory->views[thread].held_count && another_holds(memory, thread, word, bytes))
 			kconc_commit_before(memory, thread,
 					    kconc_stores_before(&memory->views[thread], update->order));
 		/* One that reads its own buffer cannot tell when the others commit. */
 		if (forward(&memory->views[thread], word, bytes, &read) != bytes)
-			kconc_claim_word(memory, thread, word, 0xff);
+			kconc_claim_word(memory, thread, word, bytes);
 	}
 }
 

@@ -129,3 +129,11 @@ def test_random_stores_of_mixed_sizes_land_in_the_order_of_their_commits(compile
             for _, start, written in (stores[t] for t in memory.committed + own):
                 expected[start : start + len(written)] = written
             assert memory.load(viewer, X) == int.from_bytes(expected, "little"), seed
+
+
+def test_an_update_leaves_a_held_one_of_its_neighbour_alone(memory):
+    memory.add(0, X, 1, size=4, hold=True)
+    memory.add(1, X + 4, 1, size=4)
+    assert memory.load(1, X) == 1 << 32
+    memory.barrier(0, "mb")
+    assert memory.load(1, X) == 1 << 32 | 1

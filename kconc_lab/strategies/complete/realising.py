@@ -84,10 +84,13 @@ def _early_store(store: Step, befores: Iterable[Step], executed: set[Step]) -> E
 
 def _distances(start: Fork, end: Fork) -> set[int]:
     """From the address of one access to another's, in each run that tells."""
-    together = start.addresses.keys() & end.addresses.keys()
-    if not together and not any(is_allocated(fork.event.address) for fork in (start, end)):
+    allocated = [is_allocated(fork.event.address) for fork in (start, end)]
+    if not any(allocated):
         return {end.event.address - start.event.address}
-    return {end.addresses[run] - start.addresses[run] for run in together}
+    together = start.addresses.keys() & end.addresses.keys()
+    distances = {end.addresses[run] - start.addresses[run] for run in together}
+    # One run cannot tell whether two objects always lie as they did in it.
+    return distances if len(together) > 1 or all(abs(d) < WORD for d in distances) else set()
 
 
 class _Player:

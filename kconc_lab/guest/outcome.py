@@ -67,6 +67,8 @@ class Outcome:
 
     def judged(self, run: Run, console: str, seconds: float) -> Run:
         """Return a run that is over, with a report if it is stuck. Raise if it was broken off."""
+        if self._reply.owes_store or self._reply.lost_update:
+            run = replace(run, warnings=tuple(at for at in run.warnings if at != LATE_REPORT))
         if self._reply.owes_store:
             return replace(run, report=None, void=True)
         if self._reply.lost_update:

@@ -187,8 +187,9 @@ static bool is_undisturbed(const struct kconc_access *store)
 			event = earlies[index].commit;
 	for (; event < end; event++) {
 		/* Its own marked load stays before it, and may be later than the early store. */
+		bool only_reads = event->kind == KCONC_LOAD || (event->flags & KCONC_EVENT_FAILED);
 		bool matters = event->thread != store->thread ||
-			       (event->kind == KCONC_LOAD && event->order != KCONC_PLAIN);
+			       (only_reads && event->order != KCONC_PLAIN);
 
 		if (matters && touches(event, store))
 			return false;

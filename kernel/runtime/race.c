@@ -14,6 +14,8 @@
 #define POLL_MS 50
 
 static atomic_t absent;
+/* Threads that count as finished, and have yet to pass the turn on. */
+static atomic_t leaving;
 static DECLARE_WAIT_QUEUE_HEAD(race_end);
 
 static unsigned long unfinished(void)
@@ -74,8 +76,10 @@ static void scheduled_out(struct preempt_notifier *notifier, struct task_struct 
 		return;
 	if (kconc_is_stepping())
 		kconc_step_mark(thread, dead ? KCONC_AT_END : KCONC_AT_SLEEP, thread->last_site);
+	atomic_inc_return(&leaving);
 	WRITE_ONCE(thread->state, dead ? KCONC_THREAD_DONE : KCONC_THREAD_ASLEEP);
 	kconc_turn_give_up(thread, dead ? KCONC_FINISHED : KCONC_SLEPT);
+	atomic_dec_return(&leaving);
 }
 
 static void scheduled_in(struct preempt_notifier *notifier, int cpu)
@@ -175,11 +179,13 @@ int kconc_race_leave(void)
 	}
 	id = thread->id;
 	kconc_pool_add(id);
+	atomic_inc_return(&leaving);
 	WRITE_ONCE(thread->state, KCONC_THREAD_DONE);
 	/* Of two parallel threads that end together, one must see that it is the last. */
 	smp_mb();
 	last = !unfinished();
 	kconc_turn_give_up(thread, KCONC_FINISHED);
+	atomic_dec_return(&leaving);
 	preempt_enable();
 
 	if (last)
@@ -221,6 +227,9 @@ long kconc_race_supervise(void)
 	while (unfinished() && !is_stuck && has_time(start) && !fatal_signal_pending(current))
 		if (wait_event_hrtimeout(race_end, !unfinished(), ms_to_ktime(POLL_MS)))
 			is_stuck = kconc_race_is_stuck();
+	/* A turn that was passed late would let a thread of the next race start on its own. */
+	while (!unfinished() && atomic_read_acquire(&leaving))
+		cpu_relax();
 	wake_up_all(&race_end);
 	kconc_window->reply.is_stuck = is_stuck;
 	if (unfinished())

@@ -103,6 +103,8 @@ ORDERED = {
     "a switch": "switch (READ_ONCE(x)) { case 0: case 1: put(&y); break; case 7: yes(); }",
     "an indirect call": "calls[READ_ONCE(x)](&y);",
     "a value that is kept in memory": "kept = READ_ONCE(x); yes(); WRITE_ONCE(y, kept | 1);",
+    "a cmpxchg that failed on the way": "kept = READ_ONCE(x); smp_rmb(); cmpxchg(&z, 5, 1); "
+    "WRITE_ONCE(z, 1); smp_wmb(); WRITE_ONCE(y, 1);",
     "an unlock and a lock": "spin_lock(&a); kept = x; spin_unlock(&a); spin_lock(&b); y = 1; "
     "spin_unlock(&b);",
 }
@@ -141,7 +143,7 @@ def test_the_early_store_itself_may_be_to_memory_that_is_then_freed(guest):
 @pytest.mark.parametrize("name", ORDERED)
 def test_a_run_is_void_if_the_store_depends_on_the_load(guest, name):
     scenario = module(f"""
-        int x, y, kept;
+        int x, y, z, kept;
         static DEFINE_SPINLOCK(a);
         static DEFINE_SPINLOCK(b);
         noinline bool yes(void) {{ barrier(); return kept < 9; }}

@@ -3,6 +3,8 @@
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+
 from kconc_lab.core.run import Run
 from kconc_lab.core.site import Frame
 from kconc_lab.diagnosis.barrier import Barrier, Fix, cost
@@ -12,6 +14,7 @@ from kconc_lab.judging.cycle import Pair
 from kconc_lab.litmus.errors import LitmusLimitError
 from kconc_lab.litmus.fixes.cheapest import Choice, cheapest_sets
 from kconc_lab.trace.event import Event
+from kconc_lab.trace.trace import Trace
 
 
 def candidates(failures: Sequence[Failure], is_needless: Callable[[Fix], bool]) -> Iterator[Fix]:
@@ -43,7 +46,7 @@ def candidates(failures: Sequence[Failure], is_needless: Callable[[Fix], bool]) 
 def _options(run: Run, pair: Pair) -> Iterator[Barrier]:
     first, second = pair.first, pair.second
     fences = ["smp_mb"]
-    if acts_as_store(first) and acts_as_store(second):
+    if acts_as_store(first) and acts_as_store(second) and not _hands_over(run, second):
         fences.insert(0, "smp_wmb")
     if acts_as_load(first) and acts_as_load(second):
         fences.insert(0, "smp_rmb")
@@ -56,6 +59,25 @@ def _options(run: Run, pair: Pair) -> Iterator[Barrier]:
         # An update that fails orders nothing, whatever its name.
         if fits and frame.line and is_unordered and not event.failed:
             yield Barrier(word, frame.file, frame.line)
+
+
+def _hands_over(run: Run, store: Event) -> bool:
+    """Whether it drops a lock bit or a reference. smp_wmb() would leave the loads outside."""
+    if not store.writes:
+        return False
+    if store.kind == "update" and not store.exchange and store.value == store.other - 1:
+        return True
+    events = run.columns
+    tried = events.where("kind", "update") & ~(events["no_return"] | events["failed"])
+    own = np.flatnonzero(tried & (events["thread"] == store.thread))
+    takes = Trace.of(run).events(own[own < store.index])
+    return any(take.overlaps(store) and _undoes(store, take) for take in takes)
+
+
+def _undoes(store: Event, take: Event) -> bool:
+    """Whether it clears a bit that an earlier update set. The two may differ in size."""
+    taken = (take.value & ~take.other) << 8 * (take.address % 8)
+    return bool(taken & (store.other & ~store.value) << 8 * (store.address % 8))
 
 
 def _gaps(run: Run, pair: Pair, *, early: bool) -> list[Frame]:

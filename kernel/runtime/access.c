@@ -9,67 +9,6 @@
 /* The same, for a loop too long to recognise, such as one round a system call. */
 #define MAX_LOADS 50000
 
-/* The store that each hold has caught. */
-static u32 held_tags[KCONC_MAX_DIRECTIVES];
-
-/* A barrier stands before a line, so it does not come again between the line's accesses. */
-static void add_barriers(struct kconc_thread *thread, u32 site)
-{
-	u32 passed = site == thread->last_site ? 0 : thread->last_added;
-
-	thread->last_site = site;
-	thread->last_added = 0;
-	kconc_for_each_due(barrier, thread, site, KCONC_ADD_BEFORE) {
-		u32 which = BIT(barrier->occurrence % 32);
-
-		thread->last_added |= which;
-		if (passed & which)
-			continue;
-		if (kconc_is_stepping())
-			kconc_step_before_barrier(thread, site, barrier->argument);
-		barrier->enforced = true;
-		kconc_memory_barrier(&kconc_memory, thread->id, barrier->argument);
-		kconc_trace(thread, (struct kconc_event){
-			.kind = KCONC_BARRIER, .order = barrier->argument, .site = site,
-			.store = -1, .flags = KCONC_EVENT_ADDED,
-		});
-	}
-}
-
-static void commit_on_time(struct kconc_directive *commit)
-{
-	u32 hold = commit->argument;
-
-	if (hold < kconc_turns.count && kconc_turns.directives[hold].enforced)
-		commit->enforced |= kconc_memory_commit(&kconc_memory,
-							kconc_turns.directives[hold].thread,
-							held_tags[hold]);
-}
-
-static noinline void follow_schedule(struct kconc_thread *thread, u32 site, const void *address)
-{
-	kconc_turns_arrive(&kconc_turns, thread->id, site);
-	kconc_take_switches(thread, site, KCONC_SWITCH_BEFORE);
-	if (kconc_parallel)
-		kconc_parallel_delay(thread);
-	kconc_for_each_due(commit, thread, site, KCONC_COMMIT_BEFORE)
-		commit_on_time(commit);
-	add_barriers(thread, site);
-	kconc_for_each_due(early, thread, site, KCONC_EARLY_BEFORE)
-		kconc_early_make(early->argument, address);
-}
-
-/* The scheduling point before a site, which is about to use @address, if any. */
-void kconc_arrive(struct kconc_thread *thread, u32 site, const void *address)
-{
-	if (kconc_is_named(site) || kconc_is_debugged() || kconc_parallel)
-		follow_schedule(thread, site, address);
-	else
-		thread->last_added = 0;
-	thread->last_site = site;
-	thread->asked_for_grace = false;
-}
-
 static struct kconc_event describe(struct kconc_thread *thread, const struct kconc_site *site,
 				   const void *address, size_t size)
 {
@@ -267,20 +206,6 @@ static u32 read_to_update(struct kconc_access *store, struct kconc_event *event)
 	return read.time;
 }
 
-static bool is_to_hold(const struct kconc_thread *thread, u32 site)
-{
-	return thread->hold || kconc_due(thread, site, KCONC_HOLD);
-}
-
-static void note_held(const struct kconc_thread *thread, struct kconc_event *store, u32 tag)
-{
-	store->flags |= KCONC_EVENT_HELD;
-	kconc_for_each_due(directive, thread, store->site, KCONC_HOLD) {
-		directive->enforced = true;
-		held_tags[directive - kconc_turns.directives] = tag;
-	}
-}
-
 /* Returns where the instruction must write. */
 void *kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *site, void *address,
 			 size_t size, u64 operand)
@@ -310,9 +235,10 @@ void *kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *s
 	if (early && !kconc_early_reach(thread, early, &store, &event))
 		early = NULL;
 	if (!early) {
-		if (kconc_memory_store(&kconc_memory, &store,
-				       is_to_hold(thread, event.site) && kconc_may_hold(address)))
-			note_held(thread, &event, store.tag);
+		bool hold = kconc_is_to_hold(thread, event.site) && kconc_may_hold(address);
+
+		if (kconc_memory_store(&kconc_memory, &store, hold))
+			kconc_note_held(thread, &event, store.tag);
 		event.other = kconc_first_bytes(address, size);
 	}
 	event.value = operand;
@@ -330,60 +256,6 @@ void *kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *s
 	if (site->kind != KCONC_UPDATE)
 		thread->repeats = 0;
 	return address;
-}
-
-static struct kconc_event describe_lock(const struct kconc_thread *thread,
-					const struct kconc_site *site, const void *lock)
-{
-	return (struct kconc_event){
-		.kind = site->kind, .order = site->order, .site = kconc_site_id(site),
-		.address = (unsigned long)lock, .store = -1,
-		.value = !!(site->flags & KCONC_SITE_TRY),
-		.flags = site->flags & KCONC_SITE_SHARED ? KCONC_EVENT_SHARED : 0,
-		.address_source = thread->lock_time, .control_source = thread->control_time,
-	};
-}
-
-/* Call before the lock is dropped. To hold an unlock is to hold each store of its call. */
-void kconc_traced_unlock(struct kconc_thread *thread, const struct kconc_site *site,
-			 const void *lock)
-{
-	struct kconc_event event = describe_lock(thread, site, lock);
-	const struct kconc_view *view = &kconc_memory.views[thread->id];
-
-	kconc_memory_unlock(&kconc_memory, thread->id);
-	if (thread->locking && is_to_hold(thread, event.site) && kconc_is_memory(lock, 1) &&
-	    kconc_may_hold(lock)) {
-		thread->unlock_tag = kconc_trace_next_tag();
-		note_held(thread, &event, thread->unlock_tag);
-		kconc_trace_bind_tag(kconc_trace(thread, event));
-		return;
-	}
-	while (view->held_count)
-		kconc_memory_commit(&kconc_memory, thread->id, view->held[0].tag);
-	kconc_trace(thread, event);
-}
-
-/* Call once the lock is taken. A trylock that fails is a load, on which its caller will branch. */
-void kconc_traced_lock(struct kconc_thread *thread, const struct kconc_site *site, const void *lock,
-		       bool succeeded)
-{
-	struct kconc_event event = describe_lock(thread, site, lock);
-	const struct kconc_access load = {
-		.thread = thread->id, .address = (void *)lock, .size = sizeof(u32),
-		.order = KCONC_RELAXED, .after = kconc_time_in(thread->lock_time),
-	};
-	u32 source;
-
-	event.flags |= succeeded ? 0 : KCONC_EVENT_FAILED;
-	source = kconc_trace_source(kconc_trace(thread, event));
-	if (kconc_parallel)
-		return;
-	if (succeeded)
-		kconc_memory_lock(&kconc_memory, thread->id);
-	else
-		this_cpu_write(__kconc_times.result,
-			       kconc_timed(kconc_memory_load(&kconc_memory, &load, 0, NULL).time, source));
 }
 
 void kconc_traced_barrier(struct kconc_thread *thread, const struct kconc_site *site)

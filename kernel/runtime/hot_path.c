@@ -12,7 +12,9 @@
 
 #include "access.c"
 #include "addresses.c"
+#include "arrival.c"
 #include "callbacks.c"
+#include "locks.c"
 #include "scenario.c"
 #include "switches.c"
 #include "trace.c"

@@ -250,15 +250,21 @@ const void *kconc_traced_load(struct kconc_thread *thread, const struct kconc_si
 			      const void *address, size_t size);
 void *kconc_traced_write(struct kconc_thread *thread, const struct kconc_site *site, void *address,
 			 size_t size, u64 operand);
+void kconc_traced_barrier(struct kconc_thread *thread, const struct kconc_site *site);
+void kconc_untraced_access(struct kconc_thread *thread, const struct kconc_site *site,
+			   const void *address, size_t size, u64 operand);
+void kconc_yield_if_waiting(struct kconc_thread *thread);
+
+/* arrival.c */
+void kconc_arrive(struct kconc_thread *thread, u32 site, const void *address);
+bool kconc_is_to_hold(const struct kconc_thread *thread, u32 site);
+void kconc_note_held(const struct kconc_thread *thread, struct kconc_event *store, u32 tag);
+
+/* locks.c */
 void kconc_traced_unlock(struct kconc_thread *thread, const struct kconc_site *site,
 			 const void *lock);
 void kconc_traced_lock(struct kconc_thread *thread, const struct kconc_site *site, const void *lock,
 		       bool succeeded);
-void kconc_traced_barrier(struct kconc_thread *thread, const struct kconc_site *site);
-void kconc_untraced_access(struct kconc_thread *thread, const struct kconc_site *site,
-			   const void *address, size_t size, u64 operand);
-void kconc_arrive(struct kconc_thread *thread, u32 site, const void *address);
-void kconc_yield_if_waiting(struct kconc_thread *thread);
 
 /* unseen.c */
 void kconc_note_unseen_store(struct kconc_thread *thread);

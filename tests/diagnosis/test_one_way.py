@@ -113,3 +113,29 @@ def test_a_load_passes_a_store_across_an_unlock_and_a_lock(guest):
     assert diagnosis.record()["reorderings"] == ["store-load"]
     assert "spin_unlock(" in diagnosis.litmus
     assert words(diagnosis) == [["smp_mb"]]
+
+
+@pytest.mark.parametrize(
+    ("take", "drop"),
+    [
+        ("test_and_set_bit_lock(9, &flags)", "clear_bit(9, &flags)"),
+        ("cmpxchg_acquire(&flags, 0, 1)", "WRITE_ONCE(flags, 0)"),
+    ],
+)
+def test_a_lock_is_dropped_by_a_release_though_smp_wmb_would_cure_the_run(guest, take, drop):
+    scenario = module(f"""
+        static unsigned long flags;
+        static int count, entered[2];
+        static noinline void bump(int id) {{
+            if ({take})
+                return;
+            entered[id] = 1;
+            WRITE_ONCE(count, READ_ONCE(count) + 1);
+            {drop};
+        }}
+        void setup(void) {{ flags = count = entered[0] = entered[1] = 0; }}
+        void thread0(void) {{ bump(0); }}
+        void thread1(void) {{ bump(1); }}
+        void check(void) {{ KCONC_ASSERT(count == entered[0] + entered[1]); }}
+    """)
+    assert [str(barrier) for barrier in diagnose(guest, scenario).fixes[0]] == ["release@test.c:9"]

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: MIT
+/* What the schedule does when a thread comes to a site, and which stores it holds. */
+#include "runtime.h"
+
+/* The store that each hold has caught. */
+static u32 held_tags[KCONC_MAX_DIRECTIVES];
+
+/* A barrier stands before a line, so it does not come again between the line's accesses. */
+static void add_barriers(struct kconc_thread *thread, u32 site)
+{
+	u32 passed = site == thread->last_site ? 0 : thread->last_added;
+
+	thread->last_site = site;
+	thread->last_added = 0;
+	kconc_for_each_due(barrier, thread, site, KCONC_ADD_BEFORE) {
+		u32 which = BIT(barrier->occurrence % 32);
+
+		thread->last_added |= which;
+		if (passed & which)
+			continue;
+		if (kconc_is_stepping())
+			kconc_step_before_barrier(thread, site, barrier->argument);
+		barrier->enforced = true;
+		kconc_memory_barrier(&kconc_memory, thread->id, barrier->argument);
+		kconc_trace(thread, (struct kconc_event){
+			.kind = KCONC_BARRIER, .order = barrier->argument, .site = site,
+			.store = -1, .flags = KCONC_EVENT_ADDED,
+		});
+	}
+}
+
+static void commit_on_time(struct kconc_directive *commit)
+{
+	u32 hold = commit->argument;
+
+	if (hold < kconc_turns.count && kconc_turns.directives[hold].enforced)
+		commit->enforced |= kconc_memory_commit(&kconc_memory,
+							kconc_turns.directives[hold].thread,
+							held_tags[hold]);
+}
+
+static noinline void follow_schedule(struct kconc_thread *thread, u32 site, const void *address)
+{
+	kconc_turns_arrive(&kconc_turns, thread->id, site);
+	kconc_take_switches(thread, site, KCONC_SWITCH_BEFORE);
+	if (kconc_parallel)
+		kconc_parallel_delay(thread);
+	kconc_for_each_due(commit, thread, site, KCONC_COMMIT_BEFORE)
+		commit_on_time(commit);
+	add_barriers(thread, site);
+	kconc_for_each_due(early, thread, site, KCONC_EARLY_BEFORE)
+		kconc_early_make(early->argument, address);
+}
+
+/* The scheduling point before a site, which is about to use @address, if any. */
+void kconc_arrive(struct kconc_thread *thread, u32 site, const void *address)
+{
+	if (kconc_is_named(site) || kconc_is_debugged() || kconc_parallel)
+		follow_schedule(thread, site, address);
+	else
+		thread->last_added = 0;
+	thread->last_site = site;
+	thread->asked_for_grace = false;
+}
+
+bool kconc_is_to_hold(const struct kconc_thread *thread, u32 site)
+{
+	return thread->hold || kconc_due(thread, site, KCONC_HOLD);
+}
+
+void kconc_note_held(const struct kconc_thread *thread, struct kconc_event *store, u32 tag)
+{
+	store->flags |= KCONC_EVENT_HELD;
+	kconc_for_each_due(directive, thread, store->site, KCONC_HOLD) {
+		directive->enforced = true;
+		held_tags[directive - kconc_turns.directives] = tag;
+	}
+}

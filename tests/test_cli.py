@@ -24,7 +24,10 @@ def test_a_missing_tool_stops_a_hunt_with_the_command_that_installs_it():
     ("arguments", "message"),
     [
         (["hunt", "absent.c"], "absent.c"),
-        (["hunt", MAILBOX, "--strategy", "magic"], "no strategy 'magic'. Use default, ozz"),
+        (
+            ["hunt", MAILBOX, "--strategy", "magic"],
+            "no strategy 'magic'. Use default, complete, ozz",
+        ),
         (["hunt", MAILBOX, "--runs", "0"], "above 0"),
         (["hunt", MAILBOX, "--save", "no/such/folder/f.json"], "cannot write"),
         (["hunt", MAILBOX, "--save", MAILBOX], "overwrite the input"),

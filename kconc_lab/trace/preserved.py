@@ -109,9 +109,10 @@ class _View:
         return Bounds(commits=self.writes if order == "release" else fenced.get(order, 0))
 
     def _earliest_read(self, event: Event) -> int:
-        window = 0 if event.no_return else self.window
-        carried = self._stored.get(event.store, 0)
-        return window | self._loaded.get(event.address_source, 0) | carried
+        return self._computed_from(event) | (0 if event.no_return else self.window)
+
+    def _computed_from(self, load: Event) -> int:
+        return self._loaded.get(load.address_source, 0) | self._stored.get(load.store, 0)
 
     def _earliest_write(self, event: Event, order: str) -> int:
         released = self.reads | self.writes if order in ("release", *_FULL) else 0
@@ -122,7 +123,8 @@ class _View:
 
     def _load(self, event: Event, order: str, bit: int) -> int:
         earlier = self._earliest_read(event)
-        time = self._loaded[event.index] = earlier | bit
+        time = earlier | bit
+        self._loaded[event.index] = self._computed_from(event) | bit if order == "plain" else time
         self.reads |= time
         self.returned |= 0 if event.no_return else time
         if order == "acquire":

@@ -126,7 +126,9 @@ static struct kconc_read read_words(struct kconc_memory *memory, const struct kc
 {
 	uint32_t window = load->no_return ? 0 : memory->views[load->thread].window;
 	uint32_t oldest = later_of(window, load->after);
-	struct reading reading = { { KCONC_NO_TAG, 0, oldest, false }, oldest, 0, looking };
+	/* LKMM passes no smp_rmb() on through a plain load, such as that of a struct's address. */
+	uint32_t time = load->order == KCONC_PLAIN ? load->after : oldest;
+	struct reading reading = { { KCONC_NO_TAG, 0, time, false }, oldest, 0, looking };
 
 	for_each_word(word, load->address, load->size) {
 		uint64_t value = read_word(memory, load, word, age, &reading);

@@ -45,4 +45,4 @@ def test_a_macro_can_choose_the_header():
 def test_the_kind_is_not_stored():
     scenario = Scenario(USER)
     assert scenario.kind == "user"
-    assert list(asdict(scenario)) == ["source", "name", "defines", "reverts"]
+    assert list(asdict(scenario)) == ["source", "name", "defines", "reverts", "unwanted"]

@@ -87,7 +87,7 @@ def test_a_finding_is_saved_before_diagnosis_begins(guest, tmp_path, monkeypatch
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("kconc_lab.diagnosis.diagnose.Cycle", interrupt)
+    monkeypatch.setattr("kconc_lab.diagnosis.diagnose.Failure", interrupt)
     with pytest.raises(KeyboardInterrupt):
         diagnose(guest, MAILBOX, save=tmp_path / "bug.json")
     assert Finding.load(tmp_path / "bug.json").kind == "reordering"
@@ -109,7 +109,7 @@ def test_silence_begins_with_a_barrier_that_never_ran(guest):
     assert result.reached == {"test.c:3": True, "test.c:5": False, "smp_mb@test.c:6": True}
     assert repr(result).startswith("The barrier at test.c:5 never ran")
     assert result.record()["shared"] == {"x": ["store at test.c:3", "load at test.c:6"]}
-    assert (result.exhausted, result.complete) == (True, False)
+    assert (result.exhausted, result.complete) == (True, True)
     assert "Nothing is left" not in repr(result)
 
 

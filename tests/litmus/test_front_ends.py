@@ -59,9 +59,9 @@ def test_one_bad_file_does_not_stop_the_others(tmp_path, capsys):
 
 
 def test_the_emulator_is_one_more_model(capsys):
-    status, (mp, lb) = run_json(capsys, "--model", "oemu", "MP", "LB")
-    assert (status, mp["observation"], lb["observation"]) == (0, "Sometimes", "Never")
-    assert "LKMM" in lb["notes"][0]
+    status, (lb, iriw) = run_json(capsys, "--model", "oemu", "LB", "IRIW+rmbs")
+    assert (status, lb["observation"], iriw["observation"]) == (0, "Sometimes", "Never")
+    assert "LKMM" in iriw["notes"][0]
 
 
 def test_reasons_and_fixes_on_request(tmp_path, capsys):

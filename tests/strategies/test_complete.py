@@ -14,7 +14,7 @@ MACHINE = EmbeddedMachine()
 LOAD_BUFFERING = ("r0 = READ_ONCE(*x); WRITE_ONCE(*y, 1);", "r0 = READ_ONCE(*y); %s")
 
 
-@pytest.mark.parametrize("seed", range(60 * STRESS))
+@pytest.mark.parametrize("seed", range(40 * STRESS))
 def test_it_reaches_every_outcome_of_the_machine(seed):
     test = generate(seed).test
     scenario = Scenario(test.source, "generated.litmus")

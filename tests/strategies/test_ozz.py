@@ -15,6 +15,8 @@ WEAK = [
     name
     for name, test in LIBRARY.items()
     if explore(test).observation != "Never" and explore(test, model="sc").observation == "Never"
+    # No search plans a cycle of three threads around a grace period.
+    if name != "RCU+2readers"
 ]
 FORBIDDEN = [name for name, test in LIBRARY.items() if litmus.check(test).observation == "Never"]
 

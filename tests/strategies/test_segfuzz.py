@@ -7,6 +7,7 @@ from support import ROOT, kconc_json, litmus, module
 
 from kconc_lab import hunt
 from kconc_lab.litmus.embedded import EmbeddedMachine
+from kconc_lab.strategies.default import Combined
 
 READ_TWICE = ROOT / "examples/read_twice.c"
 INCREMENT = "r0 = READ_ONCE(*x); WRITE_ONCE(*x, r0 + 1);"
@@ -32,7 +33,8 @@ def test_a_lost_update_is_found_and_a_lock_cures_it(threads, strategy):
     locked = hunt(EmbeddedMachine(), cured, strategy=strategy)
     assert locked.exhausted
     assert not locked.found
-    assert "orders that take more than four accesses" in repr(locked)
+    assert locked.complete == (strategy == "default")
+    assert locked.complete or "orders that take more than four accesses" in repr(locked)
 
 
 def test_only_default_finds_both_kinds():
@@ -56,6 +58,11 @@ def test_default_spends_the_runs_that_it_is_given_after_exhaustion():
 def test_default_reaches_orders_that_no_segment_holds():
     assert not hunt(EmbeddedMachine(), STAIRS, strategy="segfuzz").found
     assert hunt(EmbeddedMachine(), STAIRS).found
+    assert hunt(EmbeddedMachine(), UNEVEN_STAIRS).found
+
+
+def test_what_is_left_of_a_budget_goes_to_random_schedules(monkeypatch):
+    monkeypatch.setattr(Combined, "_limits", (0, 0))
     assert not hunt(EmbeddedMachine(), UNEVEN_STAIRS).found
     assert hunt(EmbeddedMachine(), UNEVEN_STAIRS, runs=2000).found
 

@@ -59,8 +59,8 @@ def test_the_same_seed_gives_the_same_proposals_for_the_same_runs(name):
         return made
 
     assert proposals(1) == proposals(1)
-    # These two have no choice to make here.
-    has_choices = name not in ("naive", "alias")
+    # These have no choice to make here.
+    has_choices = name not in ("naive", "alias", "complete")
     assert any(proposals(1) != proposals(seed) for seed in range(2, 12)) == has_choices
 
 

@@ -109,7 +109,8 @@ static void analyse(const struct trace_columns *columns, size_t count)
 /* Each column has a block of its own, so that the sanitizer sees its end. */
 #define FOR_EACH_COLUMN(action) \
 	action(thread) action(kind) action(order) action(reason) action(flags) action(site) \
-	action(occurrence) action(size) action(store) action(address) action(value) action(other)
+	action(occurrence) action(size) action(store) action(address) action(value) action(other) \
+	action(address_source) action(data_source) action(control_source)
 #define ALLOCATE(name) columns.name = calloc(count, sizeof(*columns.name));
 #define RELEASE(name) free(columns.name);
 

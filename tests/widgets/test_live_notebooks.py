@@ -97,7 +97,7 @@ def test_a_burst_fuzzes_calls_that_a_cell_describes(lab):
 
 
 def test_a_patch_that_drops_a_barrier_adds_an_outcome(lab):
-    *_, before = lab.run_notebook("08-reviewing-a-patch.ipynb")
+    *_, before, _ = lab.run_notebook("08-reviewing-a-patch.ipynb")
     assert "2 outcomes" in before
     assert "The search is complete" in before
 
@@ -106,7 +106,7 @@ def test_a_patch_that_drops_a_barrier_adds_an_outcome(lab):
     added = listed.locator("[data-kind=reordering]")
     expect(added).to_contain_text("taken->length = 0")
     press(added, "Diagnose")
-    expect(listed).to_contain_text("Fixes")
+    expect(listed).to_contain_text("1. smp_wmb()", timeout=60_000)
     lab.photograph(listed, "outcome-list")
     press(added, "Step")
     expect(follow_to_the_end(lab.widget("workbench"))).to_contain_text("taken->length = 0")

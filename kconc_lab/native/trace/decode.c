@@ -85,7 +85,9 @@ enum trace_error trace_decode(const struct kconc_event *events, size_t count, un
 		if (!is_valid(&event, index, count, threads)) {
 			*bad = index;
 			error = TRACE_BAD_EVENT;
-		} else if (is_point(&event)) {
+			break;
+		}
+		if (is_point(&event)) {
 			occurrence = tally_add(&tally, (uint64_t)event.thread << 32 | event.site);
 			error = occurrence ? TRACE_OK : TRACE_NO_MEMORY;
 		}

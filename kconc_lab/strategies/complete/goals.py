@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kconc_lab.strategies.complete.paths import Ending, Fork, Paths, Step
 from kconc_lab.strategies.complete.values import FREED, INITIAL, LOCKED, OWN, UNLOCKED, Contents
 from kconc_lab.strategies.complete.witnesses import Budget, Path, Uses, Witness, witnesses
-from kconc_lab.trace.preserved import read_bit
+from kconc_lab.trace.preserved import read_bit, write_bit
 
 _Part = tuple[int, tuple[Hashable, ...]]
 """A location and its contents."""
@@ -60,6 +60,8 @@ class Goals:
         self._prefixes = [
             [self._choice(()), *(self._choice(store.path) for store in own)] for own in self._stores
         ]
+        for prefixes, own in zip(self._prefixes, self._stores, strict=True):
+            prefixes += (self._choice(path) for store in own for path in self._past_updates(store))
         self._locks = {
             use.location
             for fork, own in uses.items()
@@ -71,7 +73,8 @@ class Goals:
         forks = (fork for own in self._forks for fork in own if fork in self._uses)
         for fork in sorted(forks, key=lambda fork: len(fork.path)):
             for contents in self._contents_for(fork):
-                for step in _guesses(fork, contents):
+                guesses = () if contents in fork.steps else _guesses(fork, contents)
+                for step in (known for at in guesses for known in self._with_known_writes(at)):
                     if not (goal := NewRead(step)).is_met(self._paths):
                         yield goal, self._witnesses_of_read(step)
 
@@ -88,6 +91,21 @@ class Goals:
                         goal,
                         witnesses(paths, self._uses, self._budget, wanted, in_order=in_order),
                     )
+
+    def _past_updates(self, store: Step) -> Iterator[Path]:
+        """Stop before an update, and make a later store early.
+
+        A load on the way can always read what is there. An update would take that from another.
+        """
+        path = store.fork.path
+        for update in (s for s in path if s.event.kind == "update" and s.fork in self._uses):
+            ahead = [step for step in path[update.number :] if step.fork in self._uses]
+            bits = sum(read_bit(step.number) | write_bit(step.number) for step in ahead)
+            if not (store.bounds.read | store.bounds.write) & bits:
+                passed = (
+                    replace(s, read=(), written={}, waits=True) for s in path[update.number :]
+                )
+                yield (*update.fork.path, *passed, store)
 
     def _last_writers(self, paths: Sequence[Path]) -> Mapping[int, list[tuple[Step, int]]]:
         writers: dict[int, dict[int, tuple[Step, int]]] = defaultdict(dict)
@@ -166,25 +184,47 @@ class Goals:
                 yield from witnesses(paths, self._uses, self._budget, {})
 
     def _continuations(self, load: Step) -> Iterator[Path]:
-        """The contents may come of a store that the thread makes later, whatever it reads here."""
+        """A later store that went early may be what lets the thread read as it does up to here.
+
+        It is taken from another path, which differs only in reads that the store need not follow.
+        """
         yield ()
-        bit, tried = read_bit(load.number), set[Hashable]()
+        tried = set[Hashable]()
         for store in self._stores[load.event.thread]:
-            path = store.fork.path
-            if len(path) <= load.number or path[load.number].fork is not load.fork:
-                continue
-            if not store.bounds.write & bit:
-                onward = tuple(_if_independent(step, bit) for step in store.path[load.number + 1 :])
+            differing = _differences(load.path, store.fork.path)
+            if differing is not None and not store.bounds.write & differing:
+                rest = store.path[load.number + 1 :]
+                onward = tuple(_if_independent(step, differing) for step in rest)
                 likeness = tuple((s.event.point, s.read, *s.written.items()) for s in onward)
                 if likeness not in tried:
                     tried.add(likeness)
                     yield onward
 
+    def _with_known_writes(self, guess: Step) -> Iterator[Step]:
+        """So too may the update itself, if another path shows what it writes after that read."""
+        writes = {}
+        for store in self._stores[guess.event.thread] if guess.written else ():
+            differing = (
+                _differences(guess.path, store.path) if store.number == guess.number else None
+            )
+            if differing is not None and not store.bounds.write & differing:
+                writes[tuple(store.written.items())] = store
+        yield guess
+        yield from (replace(guess, event=s.event, written=s.written) for s in writes.values())
 
-def _if_independent(step: Step, load: int) -> Step:
-    """What follows the load may turn out otherwise, so it gets no place in a witness."""
-    if (step.bounds.read | step.bounds.write) & load:
-        return replace(step, read=step.read if not step.bounds.read & load else (), written={})
+
+def _differences(path: Path, other: Path) -> int | None:
+    """Give the reads in which another path differs, if it begins with the same points."""
+    pairs = list(zip(path, other, strict=False))
+    if len(pairs) < len(path) or any(a.event.point != b.event.point for a, b in pairs):
+        return None
+    return sum(read_bit(mine.number) for mine, theirs in pairs if mine.read != theirs.read)
+
+
+def _if_independent(step: Step, loads: int) -> Step:
+    """What follows those loads may turn out otherwise, so it gets no place in a witness."""
+    if (step.bounds.read | step.bounds.write) & loads:
+        return replace(step, read=step.read if not step.bounds.read & loads else (), written={})
     return step
 
 

@@ -19,6 +19,7 @@ MAX_STEPS = 400
 """Of one thread, not counting the turns of a loop that waits."""
 
 _MAX_STEPS_WITH_WAITS = 4000
+_MAX_BYTES = 4096
 _TURNS_OF_A_WAIT = 16
 
 
@@ -93,6 +94,8 @@ class Paths:
         threads = run.columns["thread"][run.columns["occurrence"] > 0]
         has_waited = run.columns.where("reason", "spun").any()
         if len(threads) > (_MAX_STEPS_WITH_WAITS if has_waited else MAX_STEPS * run.threads):
+            raise TooLarge
+        if (run.columns["size"][~run.columns.where("kind", "alloc", "free")] > _MAX_BYTES).any():
             raise TooLarge
         events = Trace.of(run).events(range(len(run.columns)))
         ended = {event.thread for event in events if event.kind == "end"}

@@ -161,7 +161,7 @@ class _Player:
         """Give the first step that the thread cannot pass while these bits have yet to come."""
         path, own = self._paths[thread], left >> self._shifts[thread]
         for step in path[self._at[thread] :]:
-            if own & (step.bounds.commits | 1 << 2 * step.number):
+            if (step.waits and not step.read) or own & (step.bounds.commits | 1 << 2 * step.number):
                 return step.number
             if self._must_hold(step, left) and not step.fork.can_hold:
                 return step.number
